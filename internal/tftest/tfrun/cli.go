@@ -51,14 +51,14 @@ func (c CLI) AtLeast(release string) bool {
 // HasActions reports whether the CLI has actions and the query command.
 func (c CLI) HasActions() bool { return c.Kind == Terraform && c.AtLeast("1.14") }
 
-// PinnedDir is where "make" installs a Terraform when PATH has none to use. The program is in its bin.
-func PinnedDir() (string, error) {
+// ToolDir is the git-ignored folder of the checkout that holds the named tool.
+func ToolDir(name string) (string, error) {
 	root, err := Root()
-	return filepath.Join(root, ".tools", "terraform"), err
+	return filepath.Join(root, ".tools", name), err
 }
 
 // FindCLI returns the CLI that [CLIVariable] names, else terraform or tofu from
-// PATH, else the one in [PinnedDir]. It passes over any older than [OldestCLI].
+// PATH, else the one that make installed. It passes over any older than [OldestCLI].
 func FindCLI(ctx context.Context) (CLI, error) {
 	if name := strings.TrimSpace(os.Getenv(CLIVariable)); name != "" {
 		cli, err := Inspect(ctx, name)
@@ -67,7 +67,7 @@ func FindCLI(ctx context.Context) (CLI, error) {
 		}
 		return cli, nil
 	}
-	pinned, err := PinnedDir()
+	pinned, err := ToolDir("terraform")
 	if err != nil {
 		return CLI{}, err
 	}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,12 +15,15 @@ const MaxDuration = 10 * 365 * 24 * time.Hour
 // Duration is a length of time, written like "90s", "24h" or "1d".
 type Duration time.Duration
 
+// unclear finds two numbers with only space between, and an M that could be months.
+var unclear = regexp.MustCompile(`\d\s+\d|^[\s\d.]*M\s*$`)
+
 // ParseDuration reads a duration as people type it: in any letter case, with
 // spaces, and with days and weeks beside Go's units.
 func ParseDuration(text string) (Duration, error) {
 	d, err := str2duration.ParseDuration(strings.ToLower(strings.Join(strings.Fields(text), "")))
-	if err != nil {
-		return 0, fmt.Errorf(`%q is not a duration: write a number and a unit (ms, s, m, h, d or w), such as "24h" or "1d"`, text)
+	if err != nil || unclear.MatchString(text) {
+		return 0, fmt.Errorf(`%q is not a duration: write a number and a unit (ms, s, m for minutes, h, d or w), such as "24h" or "1d"`, text)
 	}
 	if d < 0 || d > MaxDuration {
 		return 0, fmt.Errorf("%q is out of range: a duration runs from 0s to 10 years", text)

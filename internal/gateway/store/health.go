@@ -84,14 +84,22 @@ func (v *View) SourceHealth(s *Source) (h api.SourceHealth, err error) {
 	if err := v.readCounts(s.ID, &h); err != nil {
 		return h, err
 	}
-	quietSince := s.CreatedAt
-	if h.LastEventAt.After(quietSince) {
-		quietSince = h.LastEventAt
+	h.Silent = s.Silent(h.LastEventAt, v.Now)
+	if h.Backfill, err = v.BackfillHealth(s); err != nil {
+		return h, err
 	}
-	within := s.Settings.ExpectEventWithin.Std()
-	h.Silent = within > 0 && !s.Deleted() && v.Now.Sub(quietSince) > within
 	h.Unrouted, h.OldestUnrouted, err = v.UnroutedCount(s.ID)
 	return h, err
+}
+
+// Silent reports whether a source has had no event for longer than its expect_event_within.
+func (s *Source) Silent(lastEventAt, now time.Time) bool {
+	quietSince := s.CreatedAt
+	if lastEventAt.After(quietSince) {
+		quietSince = lastEventAt
+	}
+	within := s.Settings.ExpectEventWithin.Std()
+	return within > 0 && !s.Deleted() && now.Sub(quietSince) > within
 }
 
 // UnroutedCount returns how many unrouted events a source has, and when the oldest came.

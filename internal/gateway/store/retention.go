@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -54,6 +55,9 @@ func (s *Store) Prune(ctx context.Context) error {
 	}
 	return s.Update(ctx, func(tx *Tx) error {
 		if _, err := tx.exec(`DELETE FROM endpoint_hours WHERE hour < $1`, firstHour(tx.Now)); err != nil {
+			return err
+		}
+		if err := errors.Join(tx.pruneSightings(), tx.pruneNotices()); err != nil {
 			return err
 		}
 		_, err := tx.exec(`DELETE FROM source_counts WHERE kind = $1 AND period < $2 OR kind = $3 AND last_at < $4`,

@@ -32,15 +32,17 @@ type Config struct {
 
 	Egress egress.Config
 
+	// BitsbyAPIURL is empty for no backfill, so that only a caller who names the real API reaches it.
 	BitsbyAPIURL                    string
 	BackfillInterval, BackfillGrace time.Duration
 	AlertURL                        string
 
 	Logger *slog.Logger
 
-	// Shift is added to the gateway's clock, and ResendPace replaces [api.ResendPace]. Tests set them.
-	Shift      func() time.Duration
-	ResendPace time.Duration
+	// Shift is added to the gateway's clock, ResendPace replaces [api.ResendPace], and
+	// BackfillPace the second between two requests to Bitsby. Tests set them.
+	Shift                    func() time.Duration
+	ResendPace, BackfillPace time.Duration
 }
 
 // normalize checks the configuration and fills in its defaults.

@@ -10,11 +10,14 @@ import (
 	"slices"
 	"sync"
 
+	"terraform-provider-payhook/internal/api"
+	"terraform-provider-payhook/internal/gateway/backfill"
 	"terraform-provider-payhook/internal/gateway/deliver"
 	"terraform-provider-payhook/internal/gateway/egress"
 	"terraform-provider-payhook/internal/gateway/events"
 	"terraform-provider-payhook/internal/gateway/ingest"
 	"terraform-provider-payhook/internal/gateway/manage"
+	"terraform-provider-payhook/internal/gateway/monitor"
 	"terraform-provider-payhook/internal/gateway/rest"
 	"terraform-provider-payhook/internal/gateway/store"
 )
@@ -27,6 +30,7 @@ type Gateway struct {
 	manage     *manage.Service
 	events     *events.Service
 	dispatcher *deliver.Dispatcher
+	metrics    *monitor.Metrics
 	// main serves everything. ingest is the same listener unless the configuration names a second.
 	main, ingest *listener
 
@@ -69,14 +73,38 @@ func (g *Gateway) start(ctx context.Context) (err error) {
 	g.manage = &manage.Service{Store: g.store, Sender: g.sender, PublicURL: cmp.Or(c.PublicURL, g.ingest.url), AdminToken: token}
 	g.events = &events.Service{Store: g.store, Pace: c.ResendPace}
 
-	g.dispatcher, err = deliver.Start(ctx, deliver.Config{Store: g.store, Sender: g.sender, Logger: c.Logger, Pace: c.ResendPace})
+	g.metrics = monitor.NewMetrics(g.store, c.Logger)
+	services, err := g.services()
+	if err != nil {
+		return err
+	}
+	g.dispatcher, err = deliver.Start(ctx, deliver.Config{Store: g.store, Sender: g.sender, Logger: c.Logger, Pace: c.ResendPace, Observe: g.metrics.ObserveAttempt})
 	if err != nil {
 		return err
 	}
 	g.onClose(g.dispatcher.Close)
-	g.background(ctx, g.keepHouse)
+	for _, run := range services {
+		g.background(ctx, run)
+	}
 	g.serve()
 	return nil
+}
+
+// services lists what runs beside delivery.
+func (g *Gateway) services() ([]func(context.Context), error) {
+	c := g.config
+	poll, err := backfill.New(backfill.Config{
+		APIURL: c.BitsbyAPIURL, Interval: c.BackfillInterval, Grace: c.BackfillGrace, Pace: c.BackfillPace,
+	}, g.events, c.Logger)
+	if err != nil {
+		return nil, err
+	}
+	services := []func(context.Context){g.keepHouse, poll.Run}
+	if c.AlertURL == "" {
+		return services, nil
+	}
+	alerter, err := monitor.NewAlerter(monitor.AlertConfig{URL: api.Secret(c.AlertURL)}, g.store, c.Logger)
+	return append(services, alerter.Run), err
 }
 
 func (g *Gateway) onClose(closer func()) { g.closers = append(g.closers, closer) }
@@ -116,12 +144,14 @@ func (g *Gateway) listen(ctx context.Context) (err error) {
 
 func (g *Gateway) serve() {
 	webhooks := ingest.New(g.events, g.config.Logger)
+	webhooks.Observe = g.metrics.ObserveRequest
 	for _, l := range slices.Compact([]*listener{g.main, g.ingest}) {
 		mux := http.NewServeMux()
 		webhooks.Mount(mux)
 		mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 		mux.HandleFunc("GET /readyz", g.ready)
 		if l == g.main {
+			mux.Handle("GET /metrics", g.metrics)
 			mux.Handle("/v1/", rest.New(g.manage, g.events, g.config.Logger))
 		}
 		l.server.Handler = mux

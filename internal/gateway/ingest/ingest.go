@@ -35,6 +35,9 @@ const (
 	Unavailable Outcome = "unavailable"
 )
 
+// Outcomes lists every outcome.
+var Outcomes = []Outcome{Accepted, Duplicate, Refused, TooLarge, Incomplete, NotReady, Unavailable}
+
 // reply is an answer to the platform. It tells a stranger nothing about the source.
 type reply struct {
 	outcome Outcome

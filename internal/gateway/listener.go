@@ -27,6 +27,8 @@ type listener struct {
 	socket net.Listener
 	url    string
 	server *http.Server
+	// unused holds the connections that have sent no request yet, for which Shutdown would wait.
+	unused sync.Map
 }
 
 // listen opens an address. Connections wait until serve is called.
@@ -39,11 +41,31 @@ func listen(ctx context.Context, address string, cert *certificate, log *slog.Lo
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}}
+	l.server.ConnState = l.track
+	l.server.RegisterOnShutdown(l.closeUnused)
 	if cert != nil {
 		l.url = "https://" + socket.Addr().String()
 		l.server.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: cert.get}
 	}
 	return l, nil
+}
+
+func (l *listener) track(conn net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		l.unused.Store(conn, nil)
+	case http.StateActive, http.StateClosed:
+		l.unused.Delete(conn)
+	default:
+	}
+}
+
+func (l *listener) closeUnused() {
+	for key := range l.unused.Range {
+		if conn, ok := key.(net.Conn); ok {
+			_ = conn.Close()
+		}
+	}
 }
 
 // serve returns nil after close, or else why it could not go on.

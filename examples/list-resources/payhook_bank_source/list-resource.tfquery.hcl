@@ -1,0 +1,3 @@
+list "payhook_bank_source" "all" {
+  provider = payhook
+}

@@ -1,0 +1,3 @@
+list "payhook_bitsby_source" "all" {
+  provider = payhook
+}

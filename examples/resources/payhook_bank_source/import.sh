@@ -1,0 +1,2 @@
+# By name or by id.
+terraform import payhook_bank_source.adopted shop

@@ -48,16 +48,11 @@ func ExistingFile(dir string) (string, error) {
 	return path, nil
 }
 
-// TableCount is how many rows of a table were copied.
-type TableCount struct {
-	Table string `json:"table"`
-	Rows  int64  `json:"rows"`
-}
-
 // CopyToPostgres copies the whole SQLite store in dir, which no gateway may be
 // using, into a PostgreSQL database that holds nothing of Payhook's. It is one
 // transaction, and leaves the SQLite store as it was, in the current format.
-func CopyToPostgres(ctx context.Context, dir, databaseURL string) (counts []TableCount, err error) {
+// It returns the number of rows of each table.
+func CopyToPostgres(ctx context.Context, dir, databaseURL string) (counts map[string]int64, err error) {
 	if _, err := ExistingFile(dir); err != nil {
 		return nil, err
 	}
@@ -73,11 +68,13 @@ func CopyToPostgres(ctx context.Context, dir, databaseURL string) (counts []Tabl
 		}
 		dbs[i] = db
 	}
-	from := &View{ctx: ctx, db: dbs[0]}
-	err = from.query(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> $1 ORDER BY name`,
+	from, counts := &View{ctx: ctx, db: dbs[0]}, map[string]int64{}
+	err = from.query(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> $1`,
 		[]any{formatTable}, func(scan scanner) error {
-			counts = append(counts, TableCount{})
-			return scan(&counts[len(counts)-1].Table)
+			var table string
+			err := scan(&table)
+			counts[table] = 0
+			return err
 		})
 	if err != nil {
 		return nil, err
@@ -90,10 +87,12 @@ func CopyToPostgres(ctx context.Context, dir, databaseURL string) (counts []Tabl
 	defer to.close()
 	return counts, native(to, func(conn *pgx.Conn) error {
 		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) (err error) {
-			for i := 0; i < len(counts) && err == nil; i++ {
-				counts[i].Rows, err = copyTable(ctx, dbs[0], tx, counts[i].Table)
+			for table := range counts {
+				if counts[table], err = copyTable(ctx, dbs[0], tx, table); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 	})
 }

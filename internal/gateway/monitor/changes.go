@@ -80,7 +80,6 @@ func (a *Alerter) noteChanges(ctx context.Context) error {
 }
 
 func (c *comparison) tell(key store.AlertKey, next store.AlertState, kind, line string) {
-	next.ChangedAt = c.Now
 	c.changes = append(c.changes, store.AlertChange{AlertKey: key, AlertState: next, Notice: store.Notice{Kind: kind, Line: line}})
 }
 
@@ -106,14 +105,27 @@ func (c *comparison) endpoints() error {
 		if kind == "" {
 			continue
 		}
-		if state.State != healthy {
-			if state.Mark, _, err = c.Successes(e.ID, c.Now); err != nil {
+		if kind == failing || kind == disabled {
+			if holds, err := c.markTrouble(e, &state); err != nil {
 				return err
+			} else if !holds {
+				continue
 			}
 		}
 		c.tell(key, state, kind, fmt.Sprintf("%s endpoint %s %s", c.Catalog.Source(e.SourceID).Platform.Name, quoted(c.Catalog.Path(e)), news))
 	}
 	return nil
+}
+
+// markTrouble notes how many deliveries came before an endpoint's trouble, and
+// reports whether that still holds: if not, they may include the one that ended it.
+func (c *comparison) markTrouble(e *store.Endpoint, s *store.AlertState) (holds bool, err error) {
+	s.ChangedAt = c.Now
+	if s.Mark, _, err = c.Successes(e.ID, c.Now); err != nil || s.State != failing {
+		return true, err
+	}
+	since, _, err := c.FailureRun(e.ID)
+	return !since.IsZero(), err
 }
 
 // nextState moves an endpoint's state on and says what is new. The kind is empty if nothing is.
@@ -136,7 +148,7 @@ func (c *comparison) nextState(e *store.Endpoint, s *store.AlertState, fails boo
 		s.State = healthy
 		return enabled, "is enabled again.", nil
 	}
-	// A new URL or enabling also ends a run of failures, so recovery takes a delivery. Mark counts those that came before.
+	// A new URL or enabling also ends a run of failures, so recovery takes a delivery.
 	if !c.Now.Before(s.QuietUntil) {
 		thatHour, after, err := c.Successes(e.ID, s.ChangedAt)
 		if err != nil {

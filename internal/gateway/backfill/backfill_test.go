@@ -162,6 +162,20 @@ func TestReplicasAndSourcesShareAKeysRate(t *testing.T) {
 	}
 }
 
+func TestDefaultPaceIsOneRequestASecond(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	strict := bitsbytest.New(t, bitsbytest.Options{})
+	var err error
+	r.Service, err = New(Config{APIURL: strict.URL}, r.events, r.log)
+	r.check(err)
+	defer r.transport.CloseIdleConnections()
+	r.run()
+	if requests, refused := len(strict.Requests()), strict.TooFrequent(); requests != 3 || refused != 0 {
+		t.Errorf("%d of %d requests were too frequent, want 0 of 3", refused, requests)
+	}
+}
+
 func TestDeadReplicasKeyIsTakenOver(t *testing.T) {
 	t.Parallel()
 	r := newRigOn(t, storetest.Postgres(t), bitsbytest.Options{})

@@ -73,9 +73,13 @@ func adopt(tx *store.Tx, source *store.Source, b *store.Backfill) error {
 		}
 		return nil
 	}
-	if terms.CreatedAt != old.CreatedAt {
-		// While the source was deleted, webhooks may have gone elsewhere: it starts with a first sweep again.
+	// While a source was deleted, webhooks may have gone elsewhere. And a key under which
+	// the project was never listed may be another account's, whose sweeps saw no history.
+	recreated := terms.CreatedAt != old.CreatedAt
+	if recreated || terms.KeyVersion != old.KeyVersion && b.Tariff.Listing == "" {
 		b.Surveyed, b.HistoryUntil, b.Long = false, time.Time{}, store.Sweep{}
+	}
+	if recreated {
 		if err := tx.ForgetSightings(source.ID, store.Unmatched, time.Time{}); err != nil {
 			return err
 		}

@@ -146,3 +146,21 @@ func TestNewKeyKeepsTheRecordOfHistory(t *testing.T) {
 	r.settleAfter(0)
 	r.wantRecovered(matched)
 }
+
+func TestSweepWithAnotherAccountsKeyIsNoRecordOfHistory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.pay(5 * day)
+	owed := r.pay(0)
+	r.bitsby.Intercept(func(w http.ResponseWriter, req *bitsbytest.Request) bool {
+		if req.Key == bitsbytest.Key {
+			bitsbytest.List(w)
+		}
+		return req.Key == bitsbytest.Key
+	})
+	r.run()
+	r.wantError("lists no project")
+	r.edit(func(s *store.Source) { s.APIKey, s.APIKeyVersion = bitsbytest.SecondKey, 2 })
+	r.settleAfter(0)
+	r.wantRecovered(owed)
+}

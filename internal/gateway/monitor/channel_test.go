@@ -33,7 +33,7 @@ type channel struct {
 	down  bool
 }
 
-func newChannel(t *testing.T) *channel {
+func newChannel(t testing.TB) *channel {
 	c := &channel{}
 	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var message struct{ Text string }

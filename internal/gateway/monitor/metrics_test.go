@@ -22,7 +22,7 @@ import (
 )
 
 // openStore opens a stopped gateway's store.
-func openStore(t *testing.T, c gateway.Config) *store.Store {
+func openStore(t testing.TB, c gateway.Config) *store.Store {
 	t.Helper()
 	st, err := store.Open(t.Context(), store.Options{
 		Dir: c.DataDir, DatabaseURL: c.DatabaseURL, Shift: c.Shift, Key: func(bool) (api.Secret, error) { return c.EncryptionKey, nil },
@@ -45,7 +45,7 @@ func get(t *testing.T, url string) (status int, body string) {
 }
 
 // seriesOf reads Payhook's own series from a page of metrics.
-func seriesOf(t *testing.T, page string) map[string]float64 {
+func seriesOf(t testing.TB, page string) map[string]float64 {
 	t.Helper()
 	series := map[string]float64{}
 	for line := range strings.Lines(page) {
@@ -65,14 +65,14 @@ func scrape(t *testing.T, g *gatewaytest.Gateway) map[string]float64 {
 }
 
 // readNow reads a store's gauges past any cache.
-func readNow(t *testing.T, st *store.Store) map[string]float64 {
+func readNow(t testing.TB, st *store.Store) map[string]float64 {
 	t.Helper()
 	page := httptest.NewRecorder()
 	monitor.NewMetrics(st, slog.New(slog.DiscardHandler)).ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
 	return seriesOf(t, page.Body.String())
 }
 
-func wantSeries(t *testing.T, got, want map[string]float64) {
+func wantSeries(t testing.TB, got, want map[string]float64) {
 	t.Helper()
 	for name, value := range want {
 		if have, ok := got["payhook_"+name]; !ok || have != value {

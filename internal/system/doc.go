@@ -1,0 +1,3 @@
+// Package system holds the tests that run the payhook command as real
+// processes: killed, starved of disk, replicated, backed up and restored.
+package system

@@ -17,9 +17,11 @@ func (v *View) EndpointHealth(endpoints []*Endpoint) ([]api.EndpointHealth, erro
 	for i, e := range endpoints {
 		ids[i], index[e.ID] = e.ID, i
 	}
-	count := `(SELECT count(*) FROM messages` + v.by("messages_by_endpoint") + ` WHERE endpoint_id = r.id AND status = `
+	count := func(status string) string {
+		return `(` + v.aggregate("count(*)", ` FROM messages`+v.by("messages_by_endpoint")+` WHERE endpoint_id = r.id AND status = `+status, "event_id") + `)`
+	}
 	hours := ` FROM endpoint_hours WHERE endpoint_id = r.id AND hour >= $2)`
-	err := v.query(`SELECT r.id, `+count+`'pending'), `+count+`'failed'), `+count+`'failed' AND event_id >= $1),
+	err := v.query(`SELECT r.id, `+count(`'pending'`)+`, `+count(`'failed'`)+`, `+count(`'failed' AND event_id >= $1`)+`,
 		(SELECT coalesce(sum(attempts), 0)`+hours+`, (SELECT coalesce(sum(errors), 0)`+hours+`,
 		(SELECT count(*) FROM messages`+v.by("messages_due")+` WHERE endpoint_id = r.id AND queue = $3 AND due_at IS NOT NULL),
 		coalesce(f.since, 0), coalesce(f.last_error, '')
@@ -104,7 +106,7 @@ func (s *Source) Silent(lastEventAt, now time.Time) bool {
 
 // UnroutedCount returns how many unrouted events a source has, and when the oldest came.
 func (v *View) UnroutedCount(sourceID int64) (int, time.Time, error) {
-	return v.countSince(`SELECT count(*), min(id) FROM events`+v.by("events_unrouted")+` WHERE source_id = $1 AND state = 'unrouted'`, sourceID)
+	return v.countSince(v.aggregate("count(*), min(id)", ` FROM events`+v.by("events_unrouted")+` WHERE source_id = $1 AND state = 'unrouted'`, "id"), sourceID)
 }
 
 // Undelivered counts the pending and failed messages of a source's live endpoints.

@@ -145,12 +145,19 @@ func (v *View) Messages(f MessageFilter) (api.Page[api.Message], error) {
 	if f.EventType != "" {
 		where = where.and("e.type = ? AND e.type <> ''", f.EventType)
 	}
+	byType, floor := f.EventType != "" && (f.Status == "" || f.Status == api.Delivered), int64(0)
+	if f.EventType != "" && f.Search == "" && v.skimRows() > 0 {
+		if byType, floor, err = v.skimByType(f, byType, high); err != nil {
+			return api.Page[api.Message]{}, err
+		}
+		low = max(low, floor)
+	}
 	want := f.Size() + 1
 	var found []Message
 	switch {
 	case f.Search != "":
 		found, err = v.search(f, where.and("m.event_id BETWEEN ? AND ?", low, high), want)
-	case f.EventType != "" && (f.Status == "" || f.Status == api.Delivered):
+	case byType:
 		found, err = v.messages(` FROM events e`+v.by("events_by_type")+` CROSS JOIN messages m`,
 			f.narrow(where.and("e.id BETWEEN ? AND ?", low, high)), ` ORDER BY e.id DESC, m.endpoint_id DESC`+limit(want))
 	case f.Endpoint == 0 && f.Source == 0 && f.Status == "":
@@ -158,7 +165,24 @@ func (v *View) Messages(f MessageFilter) (api.Page[api.Message], error) {
 	default:
 		found, err = v.mergeRuns(f, where, low, high, want)
 	}
-	return messagePage(found, f.Size()), err
+	page := messagePage(found, f.Size())
+	if page.NextCursor == "" && floor != 0 && floor == low {
+		// No endpoint's id is this low, so the next page starts below the floor.
+		page.NextCursor = MessageKey{floor, 1}.String()
+	}
+	return page, err
+}
+
+// endpoints narrows resources r to the endpoints that the filter covers.
+func (f MessageFilter) endpoints(where conditions) conditions {
+	where = where.and("r.kind = ?", string(EndpointKind))
+	if f.Endpoint != 0 {
+		where = where.and("r.id = ?", f.Endpoint)
+	}
+	if f.Source != 0 {
+		where = where.and("r.source_id = ?", f.Source)
+	}
+	return where
 }
 
 // narrow adds the endpoint, source and status, in forms that no index serves.
@@ -202,7 +226,8 @@ func (v *View) mergeRuns(f MessageFilter, where conditions, low, high int64, wan
 	}
 	for _, r := range runs {
 		if len(found) == want {
-			if low = found[want-1].Key.EventID; r.newest < low {
+			last := found[want-1].Key
+			if low = last.EventID; r.newest < low || r.newest == low && r.endpointID < last.EndpointID {
 				break
 			}
 		}
@@ -230,13 +255,7 @@ func (v *View) runs(f MessageFilter, low, high int64) (runs []run, err error) {
 		statuses = append(slices.Clone(api.Statuses), testFailed)
 	}
 	for _, status := range statuses {
-		where := conditions{args: []any{string(status), low, high}}.and("r.kind = ?", string(EndpointKind))
-		if f.Endpoint != 0 {
-			where = where.and("r.id = ?", f.Endpoint)
-		}
-		if f.Source != 0 {
-			where = where.and("r.source_id = ?", f.Source)
-		}
+		where := f.endpoints(conditions{args: []any{string(status), low, high}})
 		err := v.query(`SELECT r.id, (SELECT event_id FROM messages`+v.by("messages_by_endpoint")+`
 			WHERE endpoint_id = r.id AND status = $1 AND event_id BETWEEN $2 AND $3 ORDER BY event_id DESC LIMIT 1) FROM resources r`+where.String(),
 			where.args, func(scan scanner) error {
@@ -252,6 +271,8 @@ func (v *View) runs(f MessageFilter, low, high int64) (runs []run, err error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(b.newest, a.newest) })
+	slices.SortFunc(runs, func(a, b run) int {
+		return cmp.Or(cmp.Compare(b.newest, a.newest), cmp.Compare(b.endpointID, a.endpointID))
+	})
 	return runs, nil
 }

@@ -20,6 +20,7 @@ import (
 	"terraform-provider-payhook/internal/gateway/monitor"
 	"terraform-provider-payhook/internal/gateway/rest"
 	"terraform-provider-payhook/internal/gateway/store"
+	"terraform-provider-payhook/internal/gateway/web"
 )
 
 // Gateway is a running server.
@@ -153,6 +154,7 @@ func (g *Gateway) serve() {
 		if l == g.main {
 			mux.Handle("GET /metrics", g.metrics)
 			mux.Handle("/v1/", rest.New(g.manage, g.events, g.config.Logger))
+			web.New(g.events, g.manage, g.config.Logger).Mount(mux)
 		}
 		l.server.Handler = mux
 		var serving sync.WaitGroup

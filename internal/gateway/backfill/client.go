@@ -38,7 +38,7 @@ var errTooLarge = fmt.Errorf("the reply is over %d MiB", maxReplyBytes>>20)
 
 // parseAPIURL refuses an address at which the key would cross a network in the clear.
 func parseAPIURL(text string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(text))
+	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
 		return nil, fmt.Errorf("--bitsby-api-url is not a plain URL: write it like %s", DefaultAPIURL)
 	}

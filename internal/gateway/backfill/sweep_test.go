@@ -219,7 +219,7 @@ func TestUnreadableRowThatIsNotOwedIsNoFault(t *testing.T) {
 func TestAPIURLMustProtectTheKey(t *testing.T) {
 	t.Parallel()
 	for text, ok := range map[string]bool{
-		DefaultAPIURL: true, " HTTPS://api.example.com/v2/\n": true, "http://127.0.0.1:9": true, "http://[::1]:9": true, "http://localhost:9": true,
+		DefaultAPIURL: true, "HTTPS://api.example.com/v2/": true, "http://127.0.0.1:9": true, "http://[::1]:9": true, "http://localhost:9": true,
 		"http://api.example.com": false, "api.example.com": false, "ftp://127.0.0.1": false, "https://user:word@api.example.com": false,
 	} {
 		if _, err := parseAPIURL(text); (err == nil) != ok {

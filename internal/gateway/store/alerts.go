@@ -74,13 +74,13 @@ func (tx *Tx) ChangeAlerts(changes []AlertChange) error {
 	if err != nil {
 		return err
 	}
-	rows = rows[:0]
+	var notices [][]any
 	for i, c := range changes {
 		if saved[i] > 0 && c.Notice.Line != "" {
-			rows = append(rows, []any{tx.newID(), c.Notice.Kind, c.Notice.Line})
+			notices = append(notices, []any{tx.newID(), c.Notice.Kind, c.Notice.Line})
 		}
 	}
-	_, err = tx.each(`INSERT INTO notices (id, kind, line) VALUES ($1, $2, $3)`, rows)
+	_, err = tx.each(`INSERT INTO notices (id, kind, line) VALUES ($1, $2, $3)`, notices)
 	return err
 }
 

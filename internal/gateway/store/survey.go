@@ -84,7 +84,9 @@ type Totals struct {
 
 // Totals counts from indexes, and each number only up to most, which bounds the cost.
 func (v *View) Totals(most int) (t Totals, err error) {
-	count := func(from string) string { return `(SELECT count(*) FROM (SELECT 1 FROM ` + from + limit(most) + `) counted)` }
+	count := func(from string) string {
+		return `(SELECT count(*) FROM (SELECT 1 FROM ` + from + limit(most) + `) counted)`
+	}
 	_, err = v.one(`SELECT `+count(`messages`+v.by("messages_due")+` WHERE due_at IS NOT NULL`)+
 		`, `+count(`resources r CROSS JOIN messages m`+v.by("messages_by_endpoint")+` WHERE r.source_id > 0 AND r.deleted = 0 AND m.endpoint_id = r.id AND m.status = 'failed'`)+
 		`, `+count(`events`+v.by("events_unrouted")+` WHERE state = 'unrouted'`)+

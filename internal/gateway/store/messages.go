@@ -82,15 +82,15 @@ func (v *View) MessageDetail(id string) (api.MessageDetail, error) {
 		return api.MessageDetail{}, err
 	}
 	detail := api.MessageDetail{Message: m.Message, AttemptLog: []api.Attempt{}}
-	err = v.query(`SELECT number, at, duration, code, result FROM attempts WHERE event_id = $1 AND endpoint_id = $2 ORDER BY number`,
-		[]any{m.Key.EventID, m.Key.EndpointID}, func(scan scanner) error {
-			var a api.Attempt
-			var at int64
-			err := scan(&a.Number, &at, &a.DurationMS, &a.StatusCode, &a.Result)
-			a.At = fromMillis(at)
-			detail.AttemptLog = append(detail.AttemptLog, a)
-			return err
-		})
+	err = v.query(`SELECT number, at, duration, code, result FROM attempts
+		WHERE event_id = $1 AND endpoint_id = $2 AND number <= $3 ORDER BY number`, []any{m.Key.EventID, m.Key.EndpointID, m.Attempts}, func(scan scanner) error {
+		var a api.Attempt
+		var at int64
+		err := scan(&a.Number, &at, &a.DurationMS, &a.StatusCode, &a.Result)
+		a.At = fromMillis(at)
+		detail.AttemptLog = append(detail.AttemptLog, a)
+		return err
+	})
 	return detail, err
 }
 
@@ -163,7 +163,11 @@ func (v *View) Messages(f MessageFilter) (api.Page[api.Message], error) {
 	case f.Endpoint == 0 && f.Source == 0 && f.Status == "":
 		found, err = v.messages(v.joinEvents(""), where.and("m.event_id BETWEEN ? AND ?", low, high), newestFirst+limit(want))
 	default:
-		found, err = v.mergeRuns(f, where, low, high, want)
+		// A message that changes status between two reads would be in neither run, or both.
+		err = v.atOnce(func(v *View) (err error) {
+			found, err = v.mergeRuns(f, where, low, high, want)
+			return err
+		})
 	}
 	page := messagePage(found, f.Size())
 	if page.NextCursor == "" && floor != 0 && floor == low {
@@ -237,12 +241,10 @@ func (v *View) mergeRuns(f MessageFilter, where conditions, low, high int64, wan
 		if err != nil {
 			return nil, err
 		}
-		// A message that changes status between two reads turns up in both.
-		found = append(more, found...)
-		slices.SortStableFunc(found, func(a, b Message) int {
+		found = append(found, more...)
+		slices.SortFunc(found, func(a, b Message) int {
 			return cmp.Or(cmp.Compare(b.Key.EventID, a.Key.EventID), cmp.Compare(b.Key.EndpointID, a.Key.EndpointID))
 		})
-		found = slices.CompactFunc(found, func(a, b Message) bool { return a.Key == b.Key })
 		found = found[:min(len(found), want)]
 	}
 	return found, nil

@@ -25,6 +25,18 @@ func (s *Store) View(ctx context.Context) *View {
 	return &View{Now: s.Now(), Catalog: s.Catalog, ctx: ctx, store: s, db: s.db}
 }
 
+// atOnce runs queries that must all see the same commits. v must not be a transaction's.
+func (v *View) atOnce(read func(*View) error) error {
+	tx, err := v.store.db.BeginTx(v.ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	snapshot := *v
+	snapshot.db = tx
+	return read(&snapshot)
+}
+
 // scanner copies the current row's columns into its arguments.
 type scanner func(dest ...any) error
 

@@ -168,14 +168,14 @@ func (r *endpointResource) warnOfDelete(ctx context.Context, state endpointModel
 	}
 	e, err := r.gw.endpointHealth.get(ctx, state.ID.ValueString())
 	if found(diags, "Cannot read the endpoint", err) {
-		warnOfRefusal(diags, "endpoint "+fullName(e), e.Health.DeleteRefusal)
+		warnOfRefusal(diags, label(e), e.Health.DeleteRefusal)
 	}
 }
 
 func (r *endpointResource) warnOfRelease(ctx context.Context, state endpointModel, diags *diag.Diagnostics) {
 	e, err := r.gw.endpointHealth.get(ctx, state.ID.ValueString())
 	if found(diags, "Cannot read the endpoint", err) {
-		diags.AddAttributeWarning(path.Root("enabled"), "Enabling endpoint "+fullName(e),
+		diags.AddAttributeWarning(path.Root("enabled"), "Enabling "+label(e),
 			fmt.Sprintf("Enabling it sends %s. Why it is disabled: %s", plural(e.Health.Pending, "waiting message"), state.DisabledReason.ValueString()))
 	}
 }
@@ -201,9 +201,9 @@ func (r *endpointResource) Create(ctx context.Context, req resource.CreateReques
 	r.identify(resp.Identity, e.ID)
 
 	if e.Missed != nil && e.Missed.Events > 0 {
-		diags.AddWarning("Endpoint "+fullName(e)+" has missed events",
-			fmt.Sprintf("The gateway holds %s from before this endpoint existed. To send what it missed:\n\n  payhook replay %q --since %s",
-				plural(e.Missed.Events, "undelivered event"), fullName(e), e.Missed.Since.UTC().Format(time.RFC3339)))
+		diags.AddWarning("The new "+label(e)+" has missed events",
+			fmt.Sprintf("The gateway holds %s from before this endpoint existed. To send what it missed:\n\n  payhook replay %s --since %s",
+				plural(e.Missed.Events, "undelivered event"), e.ID, e.Missed.Since.UTC().Format(time.RFC3339)))
 	}
 }
 
@@ -297,3 +297,6 @@ func (m endpointModel) changeFrom(prior endpointModel) api.EndpointChange {
 }
 
 func fullName(e api.Endpoint) string { return e.SourceName + "/" + e.Name }
+
+// label tells endpoints apart in a warning's summary: Terraform shows only one of those that read alike.
+func label(e api.Endpoint) string { return e.Platform + " endpoint " + fullName(e) }

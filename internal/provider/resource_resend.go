@@ -127,10 +127,10 @@ func (r *resendResource) plans(ctx context.Context, config, state resendModel, d
 		return false
 	}
 	if quota := e.Health.Quota; quota.BulkRemaining == 0 {
-		warnOfQuota(diags, fullName(e), n, quota.BulkRetryAt)
+		warnOfQuota(diags, label(e), n, quota.BulkRetryAt)
 		return !state.RetryAt.Equal(timeText(quota.BulkRetryAt))
 	}
-	diags.AddWarning(fmt.Sprintf("%s to resend to %s", plural(n, "failed message"), fullName(e)),
+	diags.AddWarning(fmt.Sprintf("%s to resend to %s", plural(n, "failed message"), label(e)),
 		"The apply queues them as far as the hour's quota allows. Each gets one attempt, about one a second.")
 	return true
 }
@@ -188,14 +188,14 @@ func (gw *connection) resend(ctx context.Context, endpointID string, options cli
 	defer gw.endpointHealth.forget(endpointID)
 	outcome, err := gw.client.Resend(ctx, endpointID, options)
 	if errors.Is(err, api.ErrEndpointDisabled) || err == nil && !e.Enabled && outcome.Queued == 0 {
-		diags.AddWarning("Endpoint "+fullName(e)+" is disabled", "Its failed messages can be resent once it is enabled.")
+		diags.AddWarning("The "+label(e)+" is disabled", "Its failed messages can be resent once it is enabled.")
 		return outcome, true
 	}
 	if failed(diags, "Cannot resend", err) {
 		return outcome, false
 	}
 	if outcome.Remaining > 0 {
-		warnOfQuota(diags, fullName(e), outcome.Remaining, outcome.RetryAt)
+		warnOfQuota(diags, label(e), outcome.Remaining, outcome.RetryAt)
 	}
 	return outcome, true
 }

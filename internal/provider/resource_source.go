@@ -185,7 +185,7 @@ func (r *sourceResource) warnOfDelete(ctx context.Context, state sourceModel, di
 	}
 	s, err := r.gw.sourceHealth.get(ctx, state.ID.ValueString())
 	if found(diags, "Cannot read the source", err) {
-		warnOfRefusal(diags, "source "+s.Name, s.Health.DeleteRefusal)
+		warnOfRefusal(diags, s.Platform+" source "+s.Name, s.Health.DeleteRefusal)
 	}
 }
 
@@ -211,14 +211,14 @@ func (r *sourceResource) Create(ctx context.Context, req resource.CreateRequest,
 
 	r.warnOfIngestURL(s, diags)
 	if s.Secret.Version == 0 {
-		diags.AddWarning("Source "+s.Name+" has no secret yet",
+		diags.AddWarning("The "+s.Platform+" source "+s.Name+" has no secret yet",
 			"It takes no webhook from the platform until secret_wo and secret_wo_version are set. Publishing through the API works without them.")
 	}
 }
 
 func (r *sourceResource) warnOfIngestURL(s api.Source, diags *diag.Diagnostics) {
 	if problems := r.platform.URLProblems(s.IngestURL); len(problems) > 0 {
-		diags.AddWarning("The platform would refuse the ingest URL of source "+s.Name,
+		diags.AddWarning("The platform would refuse the ingest URL of "+s.Platform+" source "+s.Name,
 			fmt.Sprintf("%s breaks the rules of %s:\n\n- %s\n\nStart the gateway with a --public-url that keeps them.",
 				s.IngestURL, r.platform.Title, strings.Join(problems, "\n- ")))
 	}

@@ -125,11 +125,6 @@ func (b *tab) until(expression string) {
 	})
 }
 
-func (b *tab) comesToSay(phrase string) {
-	b.t.Helper()
-	b.until(`document.body.innerText.includes(` + strconv.Quote(phrase) + `)`)
-}
-
 func (b *tab) says(phrase string) {
 	b.t.Helper()
 	if text := eval[string](b, `document.body.innerText`); !strings.Contains(text, phrase) {

@@ -32,20 +32,21 @@ func (h *Handler) endpointPage(v *visit) error {
 	if e == nil {
 		return store.NotFound("endpoint", v.PathValue("id"))
 	}
+	// What decides whether the page is fetched again is read first, so that the last fetch is stale in nothing.
+	batches, err := h.batchRows(v, e)
+	if err != nil {
+		return err
+	}
+	log, err := h.messageLog(v, api.MessageQuery{EndpointID: v.PathValue("id")}, e.Settings.EventTypes)
+	if err != nil {
+		return err
+	}
 	rows, err := h.endpointRows(v, []*store.Endpoint{e}, countOnPage)
 	if err != nil {
 		return err
 	}
-	page := endpointDetail{endpointRow: rows[0], NextBatch: min(rows[0].Health.Resendable, api.MaxBatch)}
-	if page.Log, err = h.messageLog(v, api.MessageQuery{EndpointID: page.ID}, e.Settings.EventTypes); err != nil {
-		return err
-	}
-	if page.Batches, err = h.batchRows(v, e); err != nil {
-		return err
-	}
-	// The batches are read last, so one that has just ended may be newer than the rest of the page.
-	moving := page.Log.Moving || e.Active() && page.Health.Resending > 0 ||
-		slices.ContainsFunc(page.Batches, func(b batchRow) bool { return !b.EndsAt.IsZero() })
+	page := endpointDetail{rows[0], min(rows[0].Health.Resendable, api.MaxBatch), batches, log}
+	moving := log.Moving || slices.ContainsFunc(batches, func(b batchRow) bool { return !b.EndsAt.IsZero() })
 	return h.render(v, "endpoint", frame{Title: page.Path, Section: "endpoints", Notice: v.notice(), Moving: moving, Page: page})
 }
 

@@ -17,6 +17,18 @@ import (
 
 // The tests in this file run one at a time, since each has a browser.
 
+// gate makes an endpoint's receiver answer 200 to one request for each value sent on the result.
+func (s *site) gate(endpointID string) chan<- struct{} {
+	release := make(chan struct{}, 10)
+	s.receivers[endpointID].Handle(func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case <-release:
+		case <-r.Context().Done():
+		}
+	})
+	return release
+}
+
 func TestAnOutageIsPutRightByKeyboardAlone(t *testing.T) {
 	b, s := newTab(t), newSite(t)
 	shop := s.source("shop")
@@ -24,14 +36,7 @@ func TestAnOutageIsPutRightByKeyboardAlone(t *testing.T) {
 	s.answer(e, http.StatusBadGateway)
 	s.send(shop, "9999999999999999999", bankBody("paid", "9999999999999999999", "9223372036854775807"))
 	s.pay(shop, 2)
-	// The receiver is repaired, and answers one request each time the test lets it.
-	release := make(chan struct{}, 10)
-	s.receivers[e.ID].Handle(func(_ http.ResponseWriter, r *http.Request) {
-		select {
-		case <-release:
-		case <-r.Context().Done():
-		}
-	})
+	release := s.gate(e.ID)
 	token := s.token("support", api.ScopeOperate)
 
 	b.signIn(s.URL, string(token.Value))
@@ -50,10 +55,9 @@ func TestAnOutageIsPutRightByKeyboardAlone(t *testing.T) {
 	b.do(chromedp.KeyEvent("pa"))
 	release <- struct{}{}
 	release <- struct{}{}
-	b.comesToSay("3 delivered")
+	b.until(`document.querySelector("[role=progressbar]").ariaValueNow === "3"`)
 	b.do(chromedp.KeyEvent("id"))
 	equal(t, "typed", eval[string](b, `document.activeElement.value`), "paid")
-	equal(t, "progress", eval[string](b, `document.querySelector("[role=progressbar]").ariaValueNow`), "3")
 
 	b.tabTo("#find")
 	b.enter("9223372036854775807")
@@ -74,13 +78,7 @@ func TestAnOutageIsPutRightByKeyboardAlone(t *testing.T) {
 func TestARegionThatHasTheFocusWaits(t *testing.T) {
 	b, s := newTab(t), newSite(t)
 	m := s.failedMessage()
-	release := make(chan struct{})
-	s.receivers[m.EndpointID].Handle(func(_ http.ResponseWriter, r *http.Request) {
-		select {
-		case <-release:
-		case <-r.Context().Done():
-		}
-	})
+	release := s.gate(m.EndpointID)
 	b.signIn(s.URL+"/log/endpoints/"+m.EndpointID, s.Token)
 	b.load(chromedp.Click(chromedp.ID("resend-failed")))
 	b.do(chromedp.Focus(chromedp.CSS("#log a.name")))

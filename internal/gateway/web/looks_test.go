@@ -37,27 +37,36 @@ func shopDay(s *site) map[string]string {
 	// Its name and URL are as long as real ones get, and must wrap.
 	long := add(popup, strings.Repeat("warehouse", 10), strings.Repeat("eu-west", 8)+".example.com", refundsOnly)
 	popup.Send()
-	for hour, n := range []int{9, 11, 8, 6, 4, 2, 1, 1, 2, 4, 7, 10, 13, 15, 12, 14, 17, 19, 16, 13, 9, 11, 14, 8} {
-		s.Advance(time.Hour)
-		switch hour {
-		case 20:
+	for hour, n := range []int{9, 11, 8, 6, 4, 2, 1, 1, 2, 4, 7, 10, 13, 15, 12, 14, 17, 19, 16, 13, 12, 7, 10} {
+		if s.Advance(time.Hour); hour == 21 {
 			s.answer(orders, http.StatusBadGateway)
-		case 22:
-			s.answer(orders, http.StatusOK)
-		case 23:
-			s.answer(ledger, http.StatusTooManyRequests)
 		}
 		shop.SendMany(n)
 		store.SendMany(n / 4)
 		s.Settle()
 		s.advance(6 * time.Second)
 	}
+	s.Advance(time.Hour)
+	s.answer(ledger, http.StatusTooManyRequests)
+	for i := range 5 {
+		if s.Advance(time.Duration(47+i*i*9) * time.Second); i == 3 {
+			s.answer(orders, http.StatusOK)
+		}
+		shop.Send()
+		s.Settle()
+		s.advance(6 * time.Second)
+	}
 	s.stranger().do(http.MethodPost, store.IngestURL, nil).is(http.StatusUnauthorized)
 	s.Settle()
+	s.answer(orders, http.StatusServiceUnavailable)
 	s.admin().post("endpoints/"+orders.ID+"/resend-failed", nil).is(http.StatusSeeOther)
 	for sent := range 12 {
-		gatewaytest.Eventually(s.t, "the resend's next message", func() bool { return s.Health(orders.ID).Pending <= 19-sent })
-		s.Advance(s.Config.ResendPace)
+		gatewaytest.Eventually(s.t, "the resend's next message", func() bool {
+			s.Advance(s.Config.ResendPace / 4)
+			s.change(shop, api.SourceChange{}) // wakes the gateway, which does not see its clock jump
+			return s.Health(orders.ID).Pending < 20-sent
+		})
+		s.answer(orders, http.StatusOK)
 	}
 	return map[string]string{
 		"endpoints": "", "endpoint": "endpoints/" + orders.ID, "long": "endpoints/" + long.ID, "messages": "messages",
@@ -102,12 +111,12 @@ func TestEveryPageFitsAndIsLegible(t *testing.T) {
 		for _, screen := range []struct {
 			name, scheme  string
 			width, height int64
-		}{{"desktop", "light", 1280, 900}, {"dark", "dark", 1280, 900}, {"tablet", "light", 800, 1000}, {"phone", "light", 375, 1500}, {"small", "dark", 320, 1500}} {
+		}{{"desktop", "light", 1280, 872}, {"dark", "dark", 1280, 872}, {"tablet", "light", 1000, 1000}, {"phone", "light", 375, 1500}, {"small", "dark", 320, 1500}} {
 			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 			})
 			ok(t, err)
-			b.do(chromedp.EmulateViewport(screen.width, screen.height))
+			b.do(chromedp.EmulateViewport(screen.width, screen.height, chromedp.EmulateScale(2)))
 			equal(t, name+" on "+screen.name, eval[string](b, flaws), "")
 			backgrounds[eval[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
 			if *screenshots != "" {

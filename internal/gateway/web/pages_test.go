@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"terraform-provider-payhook/internal/api"
+	"terraform-provider-payhook/internal/gateway"
+	"terraform-provider-payhook/internal/gateway/backfill/bitsbytest"
+	"terraform-provider-payhook/internal/gateway/gatewaytest"
 	"terraform-provider-payhook/internal/gateway/store"
 	"terraform-provider-payhook/internal/platform"
 )
@@ -168,15 +171,30 @@ func TestSourcesShowTheirProblems(t *testing.T) {
 	s.advance(2 * time.Hour)
 
 	v := s.admin()
-	v.get("").says("bare: 30 unrouted events", "wrong: 1 request refused", "quiet: no event for more than 1h").omits("fine</a>:", "More sources")
+	v.get("").says("Source bare: 30 unrouted events", "wrong: 1 request refused", "quiet: no event for more than 1h").omits("fine</a>:", "More sources")
 	equal(t, "order", fmt.Sprint(v.get("sources").listed("sources")), fmt.Sprint([]string{bare.ID, wrong.ID, quiet.ID, fine.ID}))
 	equal(t, "by name", fmt.Sprint(v.get("sources?name=QUI").listed("sources")), fmt.Sprint([]string{quiet.ID}))
 	v.get("sources/"+fine.ID).says("Healthy", "Filtered events", "paid 2")
 	health, err := s.Store().View(t.Context()).SourceHealth(s.Store().Catalog.Source(store.SourceKind.Parse(wrong.ID)))
 	ok(t, err)
-	v.get("sources/"+wrong.ID).says(health.Refusals[0].Reason, health.Refusals[0].Detail)
+	v.get("sources/"+wrong.ID).says(health.Refusals[0].Reason, health.Refusals[0].Detail[1:])
 	first := v.get("sources/" + bare.ID)
 	equal(t, "unrouted events on two pages", strings.Count(first.raw+first.next().raw, "evt_"), 30+2) // and a cursor in each
+}
+
+func TestARefusedBackfillKeyIsShownButNotTheKey(t *testing.T) {
+	t.Parallel()
+	vendor := bitsbytest.New(t, bitsbytest.Options{})
+	vendor.Intercept(func(w http.ResponseWriter, _ *bitsbytest.Request) bool {
+		bitsbytest.Fail(w, "Invalid token")
+		return true
+	})
+	s := newSite(t, func(c *gateway.Config) { c.BitsbyAPIURL = vendor.URL })
+	source := s.Source(platform.Bitsby, "store")
+	s.change(source, api.SourceChange{ProjectID: new("6c1d84f7-2b90-4e35-8a7f-d3095be4c218"), APIKey: new(api.Secret("key-to-keep-quiet"))})
+	v := s.admin()
+	gatewaytest.Eventually(t, "the sweep to fail", func() bool { return strings.Contains(v.get("").text(), "Source store: backfill is failing") })
+	v.get("sources/"+source.ID).says("Invalid token", "Last good sweep none yet").omits("key-to-keep-quiet")
 }
 
 func TestThousandsOfEndpointsComeInPages(t *testing.T) {

@@ -60,7 +60,7 @@ func (h *Handler) troubledSources(v *visit, limit int) (rows []sourceRow, err er
 		return nil, err
 	}
 	for _, s := range h.store.Catalog.Sources() {
-		if watched := s.Settings.ExpectEventWithin > 0 || s.APIKey != ""; !watched && !losing[s.ID] {
+		if watched := s.Settings.ExpectEventWithin > 0 || s.Backfilled(); !watched && !losing[s.ID] {
 			continue
 		}
 		row, err := h.sourceRow(v, s)

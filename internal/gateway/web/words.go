@@ -21,6 +21,7 @@ func (h *Handler) templateFuncs() template.FuncMap {
 		"number":      number,
 		"number64":    humanize.Comma,
 		"plural":      plural,
+		"sentence":    sentence,
 		"join":        strings.Join,
 		"status":      func(s api.Status) badge { return statusBadges[s] },
 		"eventTitle":  eventTitle,

@@ -7,7 +7,7 @@ const pause = 2000;
 function inUse(region) {
   const selection = getSelection();
   return region.contains(document.activeElement) ||
-    region.querySelector("input:checked") !== null ||
+    region.querySelector("input:checked, a:hover") !== null ||
     (!selection.isCollapsed && selection.containsNode(region, true));
 }
 

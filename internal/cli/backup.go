@@ -21,7 +21,7 @@ Secrets stay encrypted in the copy, so keep the encryption key too, apart from i
 To restore, put the file in an empty data folder as ` + store.FileName + `, and start the gateway with that key.
 For PostgreSQL, use pg_dump.`,
 		Example: `  payhook backup --data /var/lib/payhook /backups/payhook-$(date +%F).db`,
-		Args:    cobra.ExactArgs(1),
+		Args:    takes(1, 1),
 		PreRunE: flagsFromEnvironment,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := store.Backup(cmd.Context(), dir, args[0]); err != nil {

@@ -20,7 +20,7 @@ func migrateCommand() *cobra.Command {
 
 It is one transaction: either everything is copied or nothing is. The data folder is kept.`,
 		Example: `  payhook migrate --data /var/lib/payhook --database-url postgres://payhook@db.example.com/payhook`,
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		PreRunE: flagsFromEnvironment,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if databaseURL == "" {

@@ -22,7 +22,7 @@ which is then replaced: by PAYHOOK_NEW_ENCRYPTION_KEY or, without it, by a gener
 Webhook secrets and tokens stay as they are. Earlier backups still need the old key.`,
 		Example: `  payhook rekey --data /var/lib/payhook
   PAYHOOK_ENCRYPTION_KEY=$old PAYHOOK_NEW_ENCRYPTION_KEY=$new payhook rekey --database-url postgres://payhook@db.example.com/payhook`,
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		PreRunE: flagsFromEnvironment,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config.EncryptionKey = encryptionKey()

@@ -3,45 +3,132 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/printable"
 )
 
+// The exit codes.
+const (
+	exitOK          = 0
+	exitError       = 1
+	exitOff         = 2
+	exitQuota       = 3
+	exitInterrupted = 130
+)
+
+// These end a command that has already printed what it found.
+var (
+	// errOff means that the command worked, and found something wrong.
+	errOff = errors.New("something is off")
+	// errQuota means that some of the work waits for an hourly limit.
+	errQuota = errors.New("quota spent")
+	// errShown means that the command failed, and has said why.
+	errShown = errors.New("failed")
+)
+
 // Run runs a command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := &cobra.Command{
-		Use: "payhook", Short: "Payment webhooks under code", Version: api.Release,
-		SilenceErrors: true, SilenceUsage: true,
-	}
-	root.AddCommand(serveCommand(), backupCommand(), migrateCommand(), rekeyCommand())
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintln(stderr, "payhook:", printable.Lines(err.Error()))
-		return 1
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errOff):
+		return exitOff
+	case errors.Is(err, errQuota):
+		return exitQuota
+	case errors.Is(err, errShown):
+		return exitError
+	case ctx.Err() != nil:
+		return exitInterrupted
 	}
-	return 0
+	_, _ = fmt.Fprintln(stderr, "payhook:", printable.Lines(err.Error()))
+	if errors.Is(err, api.ErrQuotaSpent) {
+		return exitQuota
+	}
+	return exitError
 }
 
-// flagsFromEnvironment gives each flag that was not typed the value of its PAYHOOK_* variable.
-func flagsFromEnvironment(cmd *cobra.Command, _ []string) (err error) {
-	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		name := "PAYHOOK_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !f.Changed && err == nil {
-			if err = f.Value.Set(value); err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
-			}
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "payhook",
+		Short: "Payment webhooks under code",
+		Long: `Payhook puts payment webhooks under code. Terraform holds the configuration; this command runs and operates the gateway.
+
+It finds the gateway through PAYHOOK_URL and PAYHOOK_TOKEN. Name an endpoint by id, name or source-name/name.
+
+Exit codes: 0 fine, 1 error, 2 something is off, 3 an hourly limit is spent.`,
+		Example: `  payhook status
+  payhook messages list --status failed --endpoint shop/orders
+  payhook resend shop/orders`,
+		Version: api.Release, SilenceErrors: true, SilenceUsage: true,
+	}
+	add := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
 		}
+	}
+	add("Look:", sourcesCommand(), endpointsCommand(), messagesCommand(), auditCommand())
+	add("Recover:", resendCommand(), replayCommand(), retryNowCommand(), dismissCommand())
+	add("Access:", secretCommand(), tokensCommand())
+	add("Develop:", checkURLCommand(), verifyCommand(), listenCommand(), sendCommand())
+	add("Run the gateway:", serveCommand(), backupCommand(), migrateCommand(), rekeyCommand())
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the release", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) { newPrinter(cmd).linef("payhook version %s", api.Release) },
 	})
-	return err
+	root.SetFlagErrorFunc(usageError)
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nUsage: %s\nSee `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// group is a command that only holds others. A mistyped one of those is an error, not a page of help.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, sub := range commands {
+			names = append(names, sub.Name())
+		}
+		return fmt.Errorf("%q is not a command of `%s`: choose from %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
+	}}
+	if singular, ok := strings.CutSuffix(use, "s"); ok {
+		cmd.Aliases = []string{singular}
+	} else {
+		cmd.Aliases = []string{use + "s"}
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// takes is cobra's check of the number of arguments, with the usage in its error.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError(cmd, errors.New("an argument is missing"))
+		case len(args) > most:
+			return usageError(cmd, fmt.Errorf("the argument %q is one too many", args[most]))
+		default:
+			return nil
+		}
+	}
 }

@@ -8,11 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/pprof"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/gateway"
@@ -34,7 +32,7 @@ Each flag has a variable: --public-url is PAYHOOK_PUBLIC_URL, and so on. Separat
 PAYHOOK_ADMIN_TOKEN and PAYHOOK_ENCRYPTION_KEY (base64 of 32 bytes) are generated into the data folder when unset.`,
 		Example: `  payhook serve --data /var/lib/payhook --public-url https://hooks.example.com
   payhook serve --database-url postgres://payhook@db.example.com/payhook --allow-net 10.0.0.0/8`,
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		PreRunE: flagsFromEnvironment,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config.AdminToken, config.EncryptionKey = api.Secret(os.Getenv("PAYHOOK_ADMIN_TOKEN")), encryptionKey()
@@ -90,7 +88,7 @@ func serve(ctx context.Context, config gateway.Config) error {
 // newLogger writes text for a terminal, and JSON lines for anything else.
 func newLogger(w io.Writer, level slog.Level) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
-	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+	if isTerminal(w) {
 		return slog.New(slog.NewTextHandler(w, options))
 	}
 	return slog.New(slog.NewJSONHandler(w, options))
@@ -115,12 +113,3 @@ type logLevel struct{ slog.Level }
 
 func (l *logLevel) Set(text string) error { return l.UnmarshalText([]byte(text)) }
 func (*logLevel) Type() string            { return "level" }
-
-// durationFlag takes what Terraform's attributes take, "1d" too.
-type durationFlag time.Duration
-
-func (d *durationFlag) Set(text string) error {
-	return (*api.Duration)(d).UnmarshalText([]byte(text))
-}
-func (d *durationFlag) String() string { return api.Duration(*d).String() }
-func (*durationFlag) Type() string     { return "duration" }

@@ -46,7 +46,7 @@ func (s sessions) cookie(value string, maxAge int, secure bool) *http.Cookie {
 
 func (s sessions) seal(tokenHash string, now time.Time) string {
 	claim := now.Add(sessionLength).Format(time.RFC3339) + " " + tokenHash
-	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(nil, nil, []byte(claim), nil)) //nolint:gosec // the AEAD draws its own nonce
+	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(nil, nil, []byte(claim), nil))
 }
 
 func (s sessions) open(value string, now time.Time) (tokenHash string, ok bool) {

@@ -161,7 +161,10 @@ func (v *View) Messages(f MessageFilter) (api.Page[api.Message], error) {
 		found, err = v.messages(` FROM events e`+v.by("events_by_type")+` CROSS JOIN messages m`,
 			f.narrow(where.and("e.id BETWEEN ? AND ?", low, high)), ` ORDER BY e.id DESC, m.endpoint_id DESC`+limit(want))
 	case f.Endpoint == 0 && f.Source == 0 && f.Status == "":
-		found, err = v.messages(v.joinEvents(""), where.and("m.event_id BETWEEN ? AND ?", low, high), newestFirst+limit(want))
+		// The page is cut before the join, or PostgreSQL may walk the events, past any number that have no message.
+		where = where.and("m.event_id BETWEEN ? AND ?", low, high)
+		found, err = v.messages(` FROM (SELECT * FROM messages m`+where.String()+newestFirst+limit(want)+`) m CROSS JOIN events e`,
+			conditions{args: where.args}, newestFirst)
 	default:
 		// A message that changes status between two reads would be in neither run, or both.
 		err = v.atOnce(func(v *View) (err error) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -137,6 +138,23 @@ func send(ctx context.Context, url string, e rig.Event) error {
 		err = fmt.Errorf("%s answered %d", url, status)
 	}
 	return err
+}
+
+// Exit codes with which the payhook command has still done its work.
+const (
+	exitSomethingOff = 2
+	exitQuotaSpent   = 3
+)
+
+// command returns a run of the command line, which must exit with 0 or the other code.
+func command(ctx context.Context, g *rig.Gateway, otherCode int, args ...string) func() error {
+	return func() error {
+		_, err := rig.Output(g.Command(ctx, args...))
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == otherCode {
+			return nil
+		}
+		return err
+	}
 }
 
 // timed returns the median time of some runs of work.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"net/http"
-	"os/exec"
 	"time"
 
 	"terraform-provider-payhook/internal/api"
@@ -54,7 +53,7 @@ func (b *bench) fleet(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, part := range []func(context.Context) error{f.secrets, f.resends, f.query, f.commands} {
+		for _, part := range []func(context.Context) error{f.commands, f.query, f.secrets, f.resends} {
 			if err := part(ctx); err != nil {
 				return err
 			}
@@ -154,11 +153,12 @@ func (f *fleet) query(ctx context.Context) error {
 func (f *fleet) commands(ctx context.Context) error {
 	// They run where Terraform does, as far from the gateway.
 	payhook := func(args ...string) func() error {
-		return succeeds(func() *exec.Cmd {
+		return func() error {
 			cmd := f.gateway.Command(ctx, args...)
 			cmd.Env = f.infra.Env
-			return cmd
-		})
+			_, err := rig.Output(cmd)
+			return err
+		}
 	}
 	return f.time(
 		step{"`payhook reconcile`, all in order", 1, payhook("reconcile", "--dir", f.infra.Dir, "--terraform", f.infra.CLI.Path)},
@@ -166,12 +166,4 @@ func (f *fleet) commands(ctx context.Context) error {
 		step{"`payhook endpoints list`", 5, payhook("endpoints", "list")},
 		step{"Command start-up: `payhook check-url`", 15, payhook("check-url", "--platform", "bank", rig.SinkURL("orders"))},
 	)
-}
-
-// succeeds returns a run of a command that must exit 0.
-func succeeds(command func() *exec.Cmd) func() error {
-	return func() error {
-		_, err := rig.Output(command())
-		return err
-	}
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -88,7 +87,7 @@ func (b *bench) logSteps(ctx context.Context, g *rig.Gateway, want int) ([]step,
 	share := want / api.BulkResendsPerHour
 	return []step{
 		{"plan with the failed-messages data source", 5, w.succeeds("plan")},
-		{"`payhook status`", quick, succeeds(func() *exec.Cmd { return g.Command(ctx, "status") })},
+		{"`payhook status`", quick, command(ctx, g, exitSomethingOff, "status")},
 		{"a page of `/v1/messages`, halfway down", quick, func() error {
 			_, err := g.API.ListMessages(ctx, api.MessageQuery{EndpointID: endpoint.ID, Paging: api.Paging{Cursor: middle.ID}})
 			return err

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -50,16 +49,13 @@ func (b *bench) tend(ctx context.Context, messages int) error {
 	if err != nil {
 		return err
 	}
-	payhook := func(args ...string) func() error {
-		return succeeds(func() *exec.Cmd { return g.Command(ctx, args...) })
-	}
 	err = b.measure(size,
-		step{"`payhook backup` of a live store", 1, payhook("backup", "--data", c.Dir, filepath.Join(b.scratch, fmt.Sprint("backup-", messages)))},
+		step{"`payhook backup` of a live store", 1, command(ctx, g, 0, "backup", "--data", c.Dir, filepath.Join(b.scratch, fmt.Sprint("backup-", messages)))},
 		step{"Creating an endpoint in a source with a history", 1, func() error {
 			_, err := g.AddEndpoint(ctx, source.ID, "newcomer", api.EndpointChange{})
 			return err
 		}},
-		step{"`payhook replay` of that history, queueing what quota allows", 1, payhook("replay", shop(0)+"/newcomer", "--since", "30d", "--no-wait")},
+		step{"`payhook replay` of that history, queueing what quota allows", 1, command(ctx, g, exitQuotaSpent, "replay", shop(0)+"/newcomer", "--since", "30d", "--no-wait")},
 	)
 	if err != nil {
 		return err

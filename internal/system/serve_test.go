@@ -68,7 +68,7 @@ func TestIngestListenExposesIngestAlone(t *testing.T) {
 	s.send(g, 1)
 	s.expectExactlyOnce(g)
 
-	for _, path := range []string{"/v1/info", "/metrics"} {
+	for _, path := range []string{"/", "/v1/info", "/metrics", "/log/sign-in"} {
 		if public, private := statusOf(t, g.IngestURL+path), statusOf(t, g.URL+path); public != http.StatusNotFound || private == http.StatusNotFound {
 			t.Errorf("%s answered %d at the ingest address and %d at the main one, want 404 at the first alone", path, public, private)
 		}

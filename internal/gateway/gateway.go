@@ -95,7 +95,7 @@ func (g *Gateway) start(ctx context.Context) (err error) {
 func (g *Gateway) services() ([]func(context.Context), error) {
 	c := g.config
 	poll, err := backfill.New(backfill.Config{
-		APIURL: c.BitsbyAPIURL, Interval: c.BackfillInterval, Grace: c.BackfillGrace, Pace: c.BackfillPace,
+		APIURL: c.BitsbyAPIURL, Roots: g.sender.Roots(), Interval: c.BackfillInterval, Grace: c.BackfillGrace, Pace: c.BackfillPace,
 	}, g.events, c.Logger)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (g *Gateway) services() ([]func(context.Context), error) {
 	if c.AlertURL == "" {
 		return services, nil
 	}
-	alerter, err := monitor.NewAlerter(monitor.AlertConfig{URL: api.Secret(c.AlertURL)}, g.store, c.Logger)
+	alerter, err := monitor.NewAlerter(monitor.AlertConfig{URL: api.Secret(c.AlertURL), Roots: g.sender.Roots()}, g.store, c.Logger)
 	return append(services, alerter.Run), err
 }
 

@@ -3,6 +3,7 @@ package egress
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"io"
 	"math"
 	"net"
@@ -42,6 +43,9 @@ func New(c Config) (*Sender, error) {
 	}
 	return &Sender{dialer: d, transports: map[transportKind]*http.Transport{}}, nil
 }
+
+// Roots is the authorities that the sender trusts; nil means the system's.
+func (s *Sender) Roots() *x509.CertPool { return s.dialer.roots }
 
 // Close closes the idle connections.
 func (s *Sender) Close() {

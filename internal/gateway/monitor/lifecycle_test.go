@@ -1,8 +1,12 @@
 package monitor_test
 
 import (
+	"encoding/pem"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -107,5 +111,26 @@ func TestWholeLifeCycleLeaksNothingToLogsNoticesOrMetrics(t *testing.T) {
 	}
 	if strings.Contains(metrics, "orders") || strings.Contains(metrics, "shop") {
 		t.Error("the metrics, which need no token, name a source or an endpoint")
+	}
+}
+
+func TestCAFileAlsoServesTheAlertURLAndBitsby(t *testing.T) {
+	t.Parallel()
+	var reached sync.Map
+	server := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { reached.Store(r.URL.Path, true) }))
+	t.Cleanup(server.Close)
+	g := gatewaytest.New(t, func(c *gateway.Config) {
+		check(t, os.WriteFile(c.Egress.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+		c.AlertURL, c.BitsbyAPIURL, c.BackfillPace = server.URL+channelPath, server.URL, 10*time.Millisecond
+	})
+	source := g.Source(platform.Bitsby, "store")
+	source.Endpoint("paid", "https://shop.example.com/hook", func(c *api.EndpointChange) { c.Enabled = new(false) })
+	_, err := g.Client.UpdateSource(t.Context(), source.ID, api.SourceChange{APIKey: new(api.Secret(bitsbytest.Key)), ProjectID: new(bitsbytest.Project)})
+	check(t, err)
+	for _, path := range []string{channelPath, "/payments/list"} {
+		gatewaytest.Eventually(t, "a request to "+path, func() bool {
+			_, ok := reached.Load(path)
+			return ok
+		})
 	}
 }

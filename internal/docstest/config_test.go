@@ -1,6 +1,7 @@
 package docstest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +44,18 @@ func isForeign(b *hclsyntax.Block) bool {
 	}
 	provider, _, _ := strings.Cut(b.Labels[0], "_")
 	return provider != "payhook" && provider != "terraform"
+}
+
+var variableReference = regexp.MustCompile(`\bvar\.(\w+)`)
+
+// declareVariables adds the variables that a snippet leaves to its reader.
+func (c *config) declareVariables(t *testing.T) {
+	t.Helper()
+	for _, match := range variableReference.FindAllStringSubmatch(c.String(), -1) {
+		if !slices.ContainsFunc(c.blocks, func(b block) bool { return b.kind == "variable" && b.address == match[1] }) {
+			c.merge(t, match[0], `variable "`+match[1]+`" {}`)
+		}
+	}
 }
 
 func (c *config) has(kind string) bool {

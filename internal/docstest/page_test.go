@@ -87,6 +87,7 @@ func TestSnippetsAreValid(t *testing.T) {
 				// TestQueryAdoptsAGateway runs the list blocks, which need a file of their own.
 				if f.isHCL() && !strings.HasPrefix(f.code, "list ") {
 					c.merge(t, f.heading, f.code)
+					c.declareVariables(t)
 					validate(t, w, c)
 				}
 			}

@@ -1,8 +1,11 @@
 package provider_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -26,13 +29,10 @@ func TestEachKindOfDriftIsPlannedAndRepaired(t *testing.T) {
 		"force":       {ForceDestroy: new(true)},
 		"types":       {EventTypes: api.Set([]string{"only.this"})},
 	}
-	names := ""
-	for name := range drifts {
-		names += fmt.Sprintf("%q,", name)
-	}
+	names := must(json.Marshal(slices.Sorted(maps.Keys(drifts))))(t)
 	r := newRig(t, shops+`each {
 resource "payhook_$P_endpoint" "e" {
-  for_each  = toset([`+names+`])
+  for_each  = toset(`+string(names)+`)
   source_id = payhook_$P_source.shop.id
   name      = each.key
   url       = "https://pay.example.com/"
@@ -57,7 +57,7 @@ resource "payhook_$P_endpoint" "e" {
 	must(r.gw.Client.UpdateSource(t.Context(), bitsby.ID, api.SourceChange{Signature: &platform.Layout{Content: "{body}", Encoding: "base64", Prefix: "v="}}))(t)
 
 	says(t, r.driftPlan(2), "switched off by")
-	r.wantChanges("drift", want)
+	r.wantChanges(want)
 	r.withoutSecrets()
 	r.Apply()
 	r.driftPlan(0)
@@ -154,7 +154,7 @@ resource "payhook_bank_secret" "generated" { endpoint_id = payhook_bank_endpoint
 	// Recording the new versions in state must not make them the wanted ones.
 	r.Apply("-refresh-only")
 	says(t, r.driftPlan(2), "changed outside Terraform")
-	r.wantChanges("drift", onEach(map[string]string{"payhook_$P_source.shop": "update", "payhook_$P_secret.orders": "update", "payhook_bitsby_source.polled": "update"}))
+	r.wantChanges(onEach(map[string]string{"payhook_$P_source.shop": "update", "payhook_$P_secret.orders": "update", "payhook_bitsby_source.polled": "update"}))
 
 	r.withoutSecrets()
 	r.takeWrites()
@@ -187,7 +187,7 @@ ephemeral "payhook_secret" "$P" {
 	check(t, r.gw.Client.DeleteSource(t.Context(), source.ID, false))
 
 	says(t, r.driftPlan(2), "The apply will need a secret")
-	r.wantChanges("drift", onEach(map[string]string{
+	r.wantChanges(onEach(map[string]string{
 		"payhook_bitsby_source.shop": "create", "payhook_$P_endpoint.orders": "create", "payhook_$P_secret.orders": "create", "payhook_resend.$P": "create",
 	}))
 	r.Apply()

@@ -91,7 +91,7 @@ func TestEveryResourceSettlesAndChangesInPlace(t *testing.T) {
 	equal(t, "deliveries", len(receiver.Accepted()), 6)
 	r.sender(platform.Bitsby).Fail(receiver, 1)
 	r.gw.Advance(time.Minute)
-	r.takeRequests("")
+	r.takeRequests()
 	r.driftPlan(0)
 	r.edit(`["b.two", "a.one"]`, `["a.one", "b.two"]`, `"1440m"`, `"1d"`, `["90s", "1d"]`, `["1m30s", "24 h"]`, `"2d"`, `"48h"`, `"30d"`, `"720h"`,
 		`"6H"`, `"360m"`, `"HEX"`, `"hex"`, `"2026-03-01T07:00:00+07:00"`, `"2026-03-01"`, `= "shop"`, `= "Shop"`)

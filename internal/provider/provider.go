@@ -30,6 +30,18 @@ func typeName(p *platform.Platform, kind string) string {
 	return providerName + "_" + p.Name + "_" + kind
 }
 
+// platformResource is the part of a source, endpoint or secret that binds it to one platform.
+type platformResource struct {
+	identity
+	gw       *connection
+	platform *platform.Platform
+	kind     string
+}
+
+func (r platformResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = typeName(r.platform, r.kind)
+}
+
 // payhookProvider hands every type the same connection, which Configure fills in.
 type payhookProvider struct{ gw *connection }
 

@@ -21,11 +21,7 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
-type endpointResource struct {
-	identity
-	gw       *connection
-	platform *platform.Platform
-}
+type endpointResource struct{ platformResource }
 
 var (
 	_ resource.ResourceWithIdentity    = (*endpointResource)(nil)
@@ -34,7 +30,7 @@ var (
 )
 
 func newEndpointResource(gw *connection, p *platform.Platform) *endpointResource {
-	return &endpointResource{identity: endpointIdentity, gw: gw, platform: p}
+	return &endpointResource{platformResource{endpointIdentity, gw, p, "endpoint"}}
 }
 
 type endpointModel struct {
@@ -52,10 +48,6 @@ type endpointModel struct {
 	Preflight        types.Bool   `tfsdk:"preflight"`
 	ForceDestroy     types.Bool   `tfsdk:"force_destroy"`
 	DisabledReason   types.String `tfsdk:"disabled_reason"`
-}
-
-func (r *endpointResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = typeName(r.platform, "endpoint")
 }
 
 func (r *endpointResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -124,7 +116,7 @@ func (r *endpointResource) Schema(_ context.Context, _ resource.SchemaRequest, r
 			ElementType:         types.StringType,
 			Optional:            true,
 			Validators: []validator.Set{
-				setvalidator.SizeBetween(1, api.MaxEventTypes), setvalidator.NoNullValues(), setvalidator.ValueStringsAre(validEventType...),
+				someEventTypes{}, setvalidator.SizeAtMost(api.MaxEventTypes), setvalidator.NoNullValues(), setvalidator.ValueStringsAre(validEventType...),
 			},
 		}
 	}

@@ -17,11 +17,7 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
-type secretResource struct {
-	identity
-	gw       *connection
-	platform *platform.Platform
-}
+type secretResource struct{ platformResource }
 
 var (
 	_ resource.ResourceWithIdentity    = (*secretResource)(nil)
@@ -30,7 +26,7 @@ var (
 )
 
 func newSecretResource(gw *connection, p *platform.Platform) *secretResource {
-	return &secretResource{identity: perEndpointIdentity, gw: gw, platform: p}
+	return &secretResource{platformResource{perEndpointIdentity, gw, p, "secret"}}
 }
 
 // Keys of a secret's private state.
@@ -54,10 +50,6 @@ type secretModel struct {
 	Version           types.Int64  `tfsdk:"version"`
 	RotatedAt         types.String `tfsdk:"rotated_at"`
 	PreviousExpiresAt types.String `tfsdk:"previous_expires_at"`
-}
-
-func (r *secretResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = typeName(r.platform, "secret")
 }
 
 func (r *secretResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {

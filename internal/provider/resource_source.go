@@ -18,11 +18,7 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
-type sourceResource struct {
-	identity
-	gw       *connection
-	platform *platform.Platform
-}
+type sourceResource struct{ platformResource }
 
 var (
 	_ resource.ResourceWithIdentity    = (*sourceResource)(nil)
@@ -31,7 +27,7 @@ var (
 )
 
 func newSourceResource(gw *connection, p *platform.Platform) *sourceResource {
-	return &sourceResource{identity: sourceIdentity, gw: gw, platform: p}
+	return &sourceResource{platformResource{sourceIdentity, gw, p, "source"}}
 }
 
 type sourceModel struct {
@@ -51,10 +47,6 @@ type sourceModel struct {
 	APIKeyWO          types.String `tfsdk:"api_key_wo"`
 	APIKeyWOVersion   types.Int64  `tfsdk:"api_key_wo_version"`
 	APIKeyVersion     types.Int64  `tfsdk:"api_key_version"`
-}
-
-func (r *sourceResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = typeName(r.platform, "source")
 }
 
 func (r *sourceResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {

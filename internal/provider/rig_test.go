@@ -129,12 +129,12 @@ func (r *rig) withoutSecrets() {
 }
 
 // driftPlan plans as a nightly job would, with a read token and no secrets, and saves the plan as "drift".
-func (r *rig) driftPlan(code int, args ...string) tfrun.Result {
+func (r *rig) driftPlan(code int) tfrun.Result {
 	r.t.Helper()
 	defer r.asAdmin()
 	r.withoutSecrets()
 	r.Connect(r.proxy.URL, r.gw.NewToken("drift-"+platform.NewWebhookID(nil), api.ScopeRead))
-	return r.Plan(code, append(args, "-out=drift")...)
+	return r.Plan(code, "-out=drift")
 }
 
 // applyDriftPlan applies what driftPlan saved. Terraform takes no variable then that the plan lacked.
@@ -145,11 +145,22 @@ func (r *rig) applyDriftPlan() {
 	r.Apply("drift")
 }
 
-// wantChanges requires a saved plan to change just these addresses, each with its actions joined by "+".
-func (r *rig) wantChanges(file string, want map[string]string) {
+// wantCleanRefresh requires a refresh to change nothing, private state included.
+func (r *rig) wantCleanRefresh() {
+	r.t.Helper()
+	result := r.Run("plan", "-refresh-only", "-detailed-exitcode")
+	says(r.t, result, "No changes")
+	// Terraform 1.11 exits with 2 here, even for a provider whose Read does nothing.
+	if r.CLI.Kind == tfrun.OpenTofu || r.CLI.AtLeast("1.15") {
+		equal(r.t, "exit code", result.ExitCode, 0)
+	}
+}
+
+// wantChanges requires the drift plan to change just these addresses, each with its actions joined by "+".
+func (r *rig) wantChanges(want map[string]string) {
 	r.t.Helper()
 	got := map[string]string{}
-	for _, c := range r.SavedPlan(file).ResourceChanges {
+	for _, c := range r.SavedPlan("drift").ResourceChanges {
 		if actions := c.Change.Actions; c.Mode == "managed" && !actions.NoOp() {
 			got[c.Address] = strings.ReplaceAll(strings.Trim(fmt.Sprint(actions), "[]"), " ", "+")
 		}
@@ -176,17 +187,17 @@ func (r *rig) interceptWith(intercept func(http.ResponseWriter, *http.Request) b
 	r.intercept = intercept
 }
 
-// takeRequests returns Terraform's requests since the last call that start with the prefix, such as "POST /v1/endpoints".
-func (r *rig) takeRequests(prefix string) []string {
+// takeRequests returns Terraform's requests since the last call, each like "POST /v1/endpoints".
+func (r *rig) takeRequests() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	requests := r.requests
 	r.requests = nil
-	return slices.DeleteFunc(requests, func(line string) bool { return !strings.HasPrefix(line, prefix) })
+	return requests
 }
 
 func (r *rig) takeWrites() []string {
-	return slices.DeleteFunc(r.takeRequests(""), func(line string) bool { return strings.HasPrefix(line, "GET ") })
+	return slices.DeleteFunc(r.takeRequests(), func(line string) bool { return strings.HasPrefix(line, "GET ") })
 }
 
 // endpoint is the gateway's endpoint of this name in shop.

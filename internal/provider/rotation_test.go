@@ -155,7 +155,7 @@ resource "vault_secret" "$P" {
 	equal(t, "rotated", fmt.Sprint(redeploy()), "[triggered own triggered own]")
 
 	r.driftPlan(2)
-	r.wantChanges("drift", onEach(map[string]string{`payhook_$P_secret.e["aged"]`: "update", `vault_secret.$P["aged"]`: "update"}))
+	r.wantChanges(onEach(map[string]string{`payhook_$P_secret.e["aged"]`: "update", `vault_secret.$P["aged"]`: "update"}))
 	r.applyDriftPlan()
 	tr.flow(t)
 	equal(t, "rotated", fmt.Sprint(redeploy()), "[aged aged]")
@@ -227,7 +227,7 @@ output "expires" { value = payhook_bank_secret.orders.previous_expires_at }`)
 	equal(t, "previous_expires_at", output[time.Time](r, "expires").Sub(r.gw.Now()).Round(time.Hour), 10*time.Hour)
 	r.gw.Advance(6 * time.Hour)
 	equal(t, "keys after the first window", liveKeys(), 2)
-	r.driftPlan(0, "-refresh-only")
+	r.wantCleanRefresh()
 
 	// The source takes both secrets until its overlap is cut.
 	oldSender, leaked := r.sender(platform.Bank), r.secrets[platform.Bank]
@@ -254,6 +254,46 @@ output "expires" { value = payhook_bank_secret.orders.previous_expires_at }`)
 	r.Setenv("TF_VAR_bank_secret", leaked)
 	r.edit("secret_wo_version = 2", "secret_wo_version = 3")
 	says(t, r.Expect(1, "apply", "-auto-approve"), "was revoked, and cannot be installed again")
+}
+
+func TestRotationByAgeFollowsTheConfiguredAge(t *testing.T) {
+	t.Parallel()
+	o := newOutage(t, platform.Bitsby, `
+resource "payhook_bitsby_secret" "orders" {
+  endpoint_id  = local.id
+  rotate_after = "30d"
+}`)
+	key := o.gw.Secret(o.id)
+	o.Apply()
+	o.gw.Advance(29 * 24 * time.Hour)
+	o.wantCleanRefresh()
+	o.gw.Advance(2 * 24 * time.Hour)
+	o.Apply("-refresh-only")
+
+	// A longer age calls off a rotation that was due.
+	o.edit("30d", "60d")
+	o.Apply()
+	o.driftPlan(0)
+	equal(t, "key", o.gw.Secret(o.id), key)
+
+	// So does a rotation by someone else.
+	o.gw.Advance(30 * 24 * time.Hour)
+	o.Apply("-refresh-only")
+	o.driftPlan(2)
+	must(o.gw.Client.RotateSecret(t.Context(), o.id, api.Rotation{}))(t)
+	o.driftPlan(0)
+}
+
+func TestEphemeralSecretChecksItsVersion(t *testing.T) {
+	t.Parallel()
+	o := newOutage(t, platform.Bank, `
+ephemeral "payhook_secret" "orders" {
+  endpoint_id = local.id
+  version     = 1
+}`)
+	says(t, o.Plan(0), "The endpoint has a newer key")
+	o.edit("= 1", fmt.Sprint("= ", o.endpoint(platform.Bank, "orders").Secret.Version+1))
+	says(t, o.Plan(1), "The endpoint has no such key")
 }
 
 func TestPreflightKeepsTheOldURL(t *testing.T) {

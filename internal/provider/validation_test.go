@@ -22,11 +22,11 @@ func TestValidateNamesEachRuleWithoutAGateway(t *testing.T) {
 			for pair := range slices.Chunk(pairs, 2) {
 				attributes[pair[0]] = pair[1]
 			}
-			text := kind + ` "NAME" {` + "\n"
+			lines := []string{kind + ` "NAME" {`}
 			for name, value := range attributes {
-				text += name + " = " + value + "\n"
+				lines = append(lines, name+" = "+value)
 			}
-			return text + "}"
+			return strings.Join(lines, "\n") + "\n}"
 		}
 	}
 	good := map[string]string{"source_id": `"src_1"`, "name": `"a"`, "url": `"https://pay.example.com/"`}
@@ -50,7 +50,7 @@ func TestValidateNamesEachRuleWithoutAGateway(t *testing.T) {
 		{bank("url", `"https://a:b@pay.example.com/"`), "user info"},
 		{bank("name", `"a/b"`), "holds a '/'"},
 		{bank("source_id", `""`), "source_id: it is empty"},
-		{bank("event_types", `[]`), "at least 1"},
+		{bank("event_types", `[]`), "omit it to take all"},
 		{bank("event_types", `["*"]`), "omit event_types to take all"},
 		{bank("event_types", `["a", null]`), "null"},
 		{bitsby("event_types", `["a"]`), "event_types"},

@@ -82,6 +82,22 @@ var (
 
 func urlRule(p *platform.Platform) textRule { return textRule{"Invalid webhook URL", p.URLProblems} }
 
+// someEventTypes refuses an empty set, which could be meant as all or as none.
+type someEventTypes struct{}
+
+var _ validator.Set = someEventTypes{}
+
+func (someEventTypes) Description(context.Context) string { return "Invalid event types" }
+
+func (r someEventTypes) MarkdownDescription(ctx context.Context) string { return r.Description(ctx) }
+
+func (r someEventTypes) ValidateSet(ctx context.Context, req validator.SetRequest, resp *validator.SetResponse) {
+	if known(req.ConfigValue) && len(req.ConfigValue.Elements()) == 0 {
+		resp.Diagnostics.AddAttributeError(req.Path, r.Description(ctx),
+			fmt.Sprintf("%s: an empty set would take no event: omit it to take all, or set enabled = false.", req.Path))
+	}
+}
+
 // validSecret passes a blank value, which counts as absent: see [suppliedSecret.text].
 func validSecret(p *platform.Platform) []validator.String {
 	return checkedBy("Invalid secret", func(text string) error {

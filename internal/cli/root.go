@@ -82,7 +82,7 @@ Exit codes: 0 fine, 1 error, 2 something is off, 3 an hourly limit is spent.`,
 		}
 	}
 	add("Look:", sourcesCommand(), endpointsCommand(), messagesCommand(), auditCommand())
-	add("Recover:", resendCommand(), replayCommand(), retryNowCommand(), dismissCommand())
+	add("Recover:", reconcileCommand(), resendCommand(), replayCommand(), retryNowCommand(), dismissCommand())
 	add("Access:", secretCommand(), tokensCommand())
 	add("Develop:", checkURLCommand(), verifyCommand(), listenCommand(), sendCommand())
 	add("Run the gateway:", serveCommand(), backupCommand(), migrateCommand(), rekeyCommand())

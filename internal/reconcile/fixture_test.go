@@ -90,12 +90,17 @@ func (s *site) workspace(config string, files ...string) *tftest.Workspace {
 	for pair := range slices.Chunk(append(files, "versions.tf", tfrun.Requirements(), "main.tf", config), 2) {
 		w.Write(pair[0], pair[1])
 	}
+	s.setUp(w)
+	return w
+}
+
+func (s *site) setUp(w *tftest.Workspace) {
+	s.t.Helper()
 	w.Connect(s.URL, s.Token)
 	w.Init()
 	w.Setenv("TF_VAR_bank_secret", s.shop.Key.Text())
 	w.Apply()
 	w.Unsetenv("TF_VAR_bank_secret")
-	return w
 }
 
 func (s *site) endpoint(name string) api.Endpoint {
@@ -187,13 +192,16 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	return p
 }
 
+// cleanOrOff is the exit code of a pass that races with the batches it has queued.
+const cleanOrOff = -1
+
 func (p *process) wait(code int) tfrun.Result {
 	p.t.Helper()
 	if err := p.cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		p.t.Fatal(err)
 	}
 	result := tfrun.Result{ExitCode: p.cmd.ProcessState.ExitCode(), Stdout: p.stdout.String(), Stderr: p.stderr.String()}
-	if result.ExitCode != code {
+	if result.ExitCode != code && (code != cleanOrOff || result.ExitCode != 0 && result.ExitCode != 2) {
 		p.t.Fatalf("%v exited with %d, want %d:\n%s", p.cmd.Args[1:], result.ExitCode, code, result)
 	}
 	return result

@@ -93,7 +93,8 @@ func (p *pass) endpointFindings(e *api.Endpoint) (findings []Finding) {
 		add(f)
 	}
 	if health.Resending > 0 {
-		add(Finding{Kind: Resend, State: Note, Count: health.Resending, Summary: "Resends are under way, with " + count(health.Resending, "message") + " to go"})
+		// They may all fail again, so a pass is not clean until they have arrived.
+		add(Finding{Kind: Resend, State: Open, Count: health.Resending, Summary: count(health.Resending, "message") + " still to go"})
 	}
 	return findings
 }

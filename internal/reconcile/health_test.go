@@ -67,26 +67,25 @@ check "has_endpoints" {
 	closed := s.Source(platform.Bank, "closed")
 	closed.Send()
 	must(t, s.Client.DeleteSource(t.Context(), closed.ID, true))
-	store, err := s.Client.FindSource(t.Context(), "store", "")
-	must(t, err)
+	health := func(name string) *api.SourceHealth {
+		sources, err := s.Client.ListSources(t.Context(), api.SourceQuery{Name: name, Health: true})
+		must(t, err)
+		return sources.Items[0].Health
+	}
 	s.Advance(2 * time.Hour)
 	gatewaytest.Eventually(t, "the refusals to be recorded", func() bool {
-		sources, err := s.Client.ListSources(t.Context(), api.SourceQuery{Health: true})
-		must(t, err)
-		return sources.Items[0].Health.Refused+sources.Items[1].Health.Refused > 0 &&
-			strings.Contains(fmt.Sprint(sources.Items[0].Health.Backfill, sources.Items[1].Health.Backfill), "key")
+		return health("shop").Refused > 0 && health("store").Backfill.Error != ""
 	})
 
 	r := s.reconcile(2)
-	t.Log("\n" + r.Text())
 	r.wantCount(6)
 	if got := r.find(reconcile.Open, reconcile.Unrouted, "shop").Count; got != 2 {
 		t.Errorf("%d unrouted events, want 2", got)
 	}
 	wantText(t, r.find(reconcile.Open, reconcile.Unrouted, "closed").Summary, "The source was deleted")
 	r.find(reconcile.Open, reconcile.RefusedSignatures, "shop")
-	r.find(reconcile.Open, reconcile.Silent, store.Name)
-	wantText(t, r.find(reconcile.Open, reconcile.BackfillError, store.Name).Details[0], "key")
+	r.find(reconcile.Open, reconcile.Silent, "store")
+	wantText(t, r.find(reconcile.Open, reconcile.BackfillError, "store").Details[0], "key")
 	wantText(t, r.find(reconcile.Open, reconcile.FailedCheck, "check.has_endpoints").Details[0], "Nothing takes the webhooks.")
 }
 
@@ -129,7 +128,6 @@ func TestOutputHoldsNoSecretPayloadOrQuery(t *testing.T) {
 
 	for _, format := range []string{"text", "json", "markdown"} {
 		out := s.run(2, "--resend", "--format", format).String()
-		t.Log("\n" + out)
 		wantClean(out)
 		wantText(t, out, "shop/debug", "(sensitive)", "1 message failed")
 	}
@@ -138,7 +136,6 @@ func TestOutputHoldsNoSecretPayloadOrQuery(t *testing.T) {
 	s.tf.Write("bad.tf", endpoint("bad", "http://pay.example.com/x?token=HIDDEN6")+
 		fmt.Sprintf("resource \"payhook_bank_source\" \"bad\" {\n name = \"bad\"\n secret_wo = \"v1,%s\"\n secret_wo_version = 1\n}", key))
 	out := s.run(1, "--format", "markdown").String()
-	t.Log("\n" + out)
 	wantClean(out)
 	wantText(t, out, "bad.tf line 4", "https")
 }

@@ -184,6 +184,9 @@ func marked(flags any) bool {
 	return false
 }
 
+// hidden stands for a value that the configuration marks as sensitive.
+const hidden = "(sensitive)"
+
 // difference shows one attribute's change.
 func (r *resource) difference(name string) Difference {
 	d := Difference{Attribute: name, Found: spell(r.before[name]), Wanted: spell(r.after[name])}
@@ -191,7 +194,7 @@ func (r *resource) difference(name string) Difference {
 		d.Found, d.Wanted = platform.RedactURL(d.Found), platform.RedactURL(d.Wanted)
 	}
 	if r.sensitive(name) {
-		d.Found, d.Wanted = "(sensitive)", "(sensitive)"
+		d.Found, d.Wanted = hidden, hidden
 	}
 	if r.unknown(name) {
 		d.Wanted = "(known after apply)"

@@ -55,7 +55,6 @@ resource "payhook_bank_secret" "orders" {
 	writes := s.writes()
 
 	r := s.reconcile(2, "--apply")
-	t.Log("\n" + r.Text())
 	r.wantCount(7)
 	r.find(reconcile.Done, reconcile.Drift, "payhook_bank_endpoint.orders")
 	r.wantHeld(reconcile.Drift, "shop/paused", "a person switched the endpoint off")

@@ -118,6 +118,7 @@ var headings = []heading{
 	{Open, Disabled, "Disabled endpoints"},
 	{Open, Failing, "Failing endpoints"},
 	{Open, FailedMessages, "Failed messages"},
+	{Open, Resend, "Resends under way"},
 	{Open, Unrouted, "Unrouted events"},
 	{Open, RefusedSignatures, "Refused signatures"},
 	{Open, Silent, "Silent sources"},
@@ -126,7 +127,7 @@ var headings = []heading{
 	{Open, Unapplied, "Changes not yet applied"},
 	{Done, Drift, "Repaired"},
 	{Done, Unapplied, "Applied"},
-	{Done, Resend, "Resends"},
+	{Done, Resend, "Resend trials"},
 	{Note, "", "Notes"},
 }
 
@@ -212,6 +213,8 @@ func (f *Finding) lines(quote func(string) string) []string {
 		switch {
 		case d.Found == "":
 			line += " differs"
+		case d.Found == hidden:
+			line += " differs " + hidden
 		case d.Found == d.Wanted:
 			line += " differs in a part that is not shown: " + quote(d.Found)
 		case f.State == Done:

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// trialWait outlasts an attempt on any platform, with room for a busy endpoint.
-	trialWait = time.Minute
+	// patience is how long a pass waits for a trial or a batch. It outlasts an
+	// attempt on any platform, with room for a busy endpoint.
+	patience = time.Minute
 	// trialsAtOnce is high because a trial of a dead receiver is mostly waiting.
 	trialsAtOnce = 64
 	// reservedSingles is how many of the hour's single resends are left for people.
@@ -41,10 +42,11 @@ func (p *pass) resend(ctx context.Context, endpoints []*api.Endpoint) bool {
 		if r.finding.Summary != "" {
 			p.add(r.finding)
 		}
-		// Someone else may spend the quota, or deal with the endpoint or the message, at any moment.
-		overtaken := slices.ContainsFunc([]error{api.ErrQuotaSpent, api.ErrEndpointDisabled, api.ErrNotResendable, api.ErrNotFound},
+		// Someone else may spend the quota, or deal with the endpoint or the message, at
+		// any moment. The survey that follows shows where that, or a slow batch, has left things.
+		harmless := slices.ContainsFunc([]error{errNoResult, api.ErrQuotaSpent, api.ErrEndpointDisabled, api.ErrNotResendable, api.ErrNotFound},
 			func(code error) bool { return errors.Is(r.err, code) })
-		if !overtaken {
+		if !harmless {
 			p.fail(r.err)
 		}
 	}
@@ -74,10 +76,14 @@ func (p *pass) resendTo(ctx context.Context, e *api.Endpoint, f *Finding) error 
 	if err != nil || trial == nil {
 		return err
 	}
-	result, err := p.try(ctx, trial.ID)
+	queued, err := p.client.ResendMessage(ctx, trial.ID, api.SingleResend{})
+	if err != nil {
+		return err
+	}
+	result, err := within(ctx, func(ctx context.Context) (api.MessageDetail, error) { return p.client.AwaitAttempt(ctx, queued) })
 	switch {
 	case errors.Is(err, errNoResult):
-		f.Summary = "Tried one message, which had no result within " + api.Duration(trialWait).String()
+		f.Summary = "Tried one message, which had no result within " + api.Duration(patience).String()
 		return nil
 	case err != nil:
 		return err
@@ -87,6 +93,11 @@ func (p *pass) resendTo(ctx context.Context, e *api.Endpoint, f *Finding) error 
 	}
 
 	f.Summary = "Tried one message, which was delivered"
+	return p.release(ctx, e, batches, f)
+}
+
+// release sends what a receiver that works again is owed, and adds that to f.
+func (p *pass) release(ctx context.Context, e *api.Endpoint, batches int, f *Finding) error {
 	due, err := p.client.RetryNow(ctx, e.ID)
 	if err != nil {
 		return err
@@ -94,12 +105,18 @@ func (p *pass) resendTo(ctx context.Context, e *api.Endpoint, f *Finding) error 
 	if due > 0 {
 		f.Summary += "; made " + count(due, "waiting message") + " due"
 	}
-	if batches > 0 {
-		f.Count, err = p.queue(ctx, e.ID, batches)
+	outcome, err := p.queue(ctx, e.ID, batches)
+	if f.Count = outcome.Queued; f.Count == 0 {
+		return err
 	}
-	if f.Count > 0 {
-		f.Summary += "; queued " + count(f.Count, "failed message")
+	f.Summary += "; queued " + count(f.Count, "failed message")
+	if err != nil || time.Duration(e.Health.Resending+f.Count)*api.ResendPace > patience {
+		return err
 	}
+	// A short batch is seen through, so that the report has its result.
+	_, err = within(ctx, func(ctx context.Context) (client.Tally, error) {
+		return p.client.AwaitBatches(ctx, e.ID, outcome.BatchIDs, nil)
+	})
 	return err
 }
 
@@ -157,35 +174,33 @@ func pickTrial(groups [][]api.Message) *api.Message {
 
 func byLastAttempt(a, b api.Message) int { return a.LastAttemptAt.Compare(b.LastAttemptAt) }
 
-var errNoResult = errors.New("the trial has no result yet")
+var errNoResult = errors.New("no result yet")
 
-// try resends one message and returns it after the attempt.
-func (p *pass) try(ctx context.Context, id string) (api.Message, error) {
-	queued, err := p.client.ResendMessage(ctx, id, api.SingleResend{})
-	if err != nil {
-		return api.Message{}, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, trialWait, errNoResult)
+// within cuts a wait short with errNoResult when patience runs out.
+func within[T any](ctx context.Context, wait func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errNoResult)
 	defer cancel()
-	result, err := p.client.AwaitAttempt(ctx, queued)
+	result, err := wait(ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return result.Message, err
+	return result, err
 }
 
 // queue fills batches with the failed messages that have rested longest. Taking
 // the oldest would let a thousand that always fail use up every batch.
-func (p *pass) queue(ctx context.Context, endpointID string, batches int) (int, error) {
+func (p *pass) queue(ctx context.Context, endpointID string, batches int) (client.Outcome, error) {
+	if batches == 0 {
+		return client.Outcome{}, nil
+	}
 	failed, _, err := client.Take(p.client.FailedMessages(ctx, api.FailedQuery{EndpointID: endpointID, Resendable: true}), maxConsidered)
 	if err != nil || len(failed) == 0 {
-		return 0, err
+		return client.Outcome{}, err
 	}
 	slices.SortStableFunc(failed, byLastAttempt)
 	ids := make([]string, min(len(failed), batches*api.MaxBatch))
 	for i := range ids {
 		ids[i] = failed[i].ID
 	}
-	outcome, err := p.client.Resend(ctx, endpointID, client.ResendOptions{MessageIDs: ids})
-	return outcome.Queued, err
+	return p.client.Resend(ctx, endpointID, client.ResendOptions{MessageIDs: ids})
 }

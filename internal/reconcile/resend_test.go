@@ -45,7 +45,7 @@ func TestTwelveThousandFailedMessagesDrainWithinQuota(t *testing.T) {
 		{0, 2, 1 + 5000},
 		{30 * time.Minute, 2, 0},
 		{31 * time.Minute, 2, 1 + 5000},
-		{61 * time.Minute, 0, total - 2*5001},
+		{61 * time.Minute, cleanOrOff, total - 2*5001},
 		{0, 0, 0},
 	} {
 		s.Advance(step.after)
@@ -157,7 +157,7 @@ func TestNothingIsAddedWhileABatchIsFailing(t *testing.T) {
 	writes := s.writes()
 
 	r := s.reconcile(2, "--resend")
-	if note := r.find(reconcile.Note, reconcile.Resend, "shop/orders"); note.Count != 2 || s.writes() != writes {
+	if batch := r.find(reconcile.Open, reconcile.Resend, "shop/orders"); batch.Count != 2 || s.writes() != writes {
 		t.Errorf("want the batch noted and nothing queued:\n%s", r.Text())
 	}
 }

@@ -137,6 +137,16 @@ list "payhook_$P_secret" "all" { provider = payhook }
 	r.driftPlan(0)
 	equal(t, "writes", fmt.Sprint(r.takeWrites()), "[]")
 	equal(t, "keys", keys(), before)
+
+	// An identity written by hand may be a name.
+	r.configure(fmt.Sprintf(`
+import {
+  to       = payhook_resend.orders
+  identity = { endpoint_id = "bank/shop/orders" }
+}
+resource "payhook_resend" "orders" { endpoint_id = %q }`, r.endpoint(platform.Bank, "orders").ID))
+	says(t, r.Apply(), "1 imported, 0 added, 0 changed")
+	r.driftPlan(0)
 }
 
 // importing runs the import command, which takes no option after its arguments.

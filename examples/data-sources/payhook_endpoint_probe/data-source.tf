@@ -3,11 +3,12 @@ variable "endpoint_id" {
   type        = string
 }
 
-check "receiver_is_reachable" {
-  data "payhook_endpoint_probe" "orders" {
-    endpoint_id = var.endpoint_id
-  }
+# Outside the check block: inside one, it makes plan -detailed-exitcode exit 2.
+data "payhook_endpoint_probe" "orders" {
+  endpoint_id = var.endpoint_id
+}
 
+check "receiver_is_reachable" {
   assert {
     condition     = data.payhook_endpoint_probe.orders.ok
     error_message = coalesce(data.payhook_endpoint_probe.orders.problem, "The probe failed.")

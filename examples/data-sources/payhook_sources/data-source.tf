@@ -1,6 +1,7 @@
-check "platforms_get_through" {
-  data "payhook_sources" "all" {}
+# Outside the check block: inside one, it makes plan -detailed-exitcode exit 2.
+data "payhook_sources" "all" {}
 
+check "platforms_get_through" {
   assert {
     condition     = alltrue([for s in data.payhook_sources.all.sources : s.refused_signatures == 0])
     error_message = "Signatures are refused: ${join("; ", flatten(data.payhook_sources.all.sources[*].refusals[*].detail))}"

@@ -59,14 +59,24 @@ func validate(t *testing.T, w *tftest.Workspace, c *config, args ...string) {
 	}
 }
 
+// identityExample is an example by itself. Any other is a whole folder.
+const identityExample = "import-by-identity.tf"
+
 func TestExamplesAreValid(t *testing.T) {
-	folders := map[string][]string{}
+	examples := map[string][]string{}
 	for _, file := range slices.Concat(filesUnder(t, "examples", ".tf"), filesUnder(t, "examples", ".tfquery.hcl")) {
-		folders[filepath.Dir(file)] = append(folders[filepath.Dir(file)], file)
+		example := filepath.Dir(file)
+		if filepath.Base(file) == identityExample {
+			example = file
+		}
+		examples[example] = append(examples[example], file)
 	}
-	for folder, files := range folders {
-		t.Run(folder, func(t *testing.T) {
+	for example, files := range examples {
+		t.Run(example, func(t *testing.T) {
 			t.Parallel()
+			if cli := tftest.CLI(t); filepath.Base(example) == identityExample && !cli.AtLeast("1.12") {
+				t.Skipf("import by identity needs 1.12 or later, and this is %s", cli)
+			}
 			w, c := tftest.New(t, ""), &config{}
 			w.Write("versions.tf", "")
 			c.merge(t, "requirements", tfrun.Requirements())

@@ -54,7 +54,7 @@ func (r *reader) apply(heading string) {
 // secret is the bank endpoint's current secret.
 func (r *reader) secret() platform.Key {
 	r.t.Helper()
-	secret, err := r.API.EndpointSecret(r.t.Context(), r.endpoint("shop/orders").ID)
+	secret, err := r.API.EndpointSecret(r.t.Context(), r.endpoint().ID)
 	check(r.t, err)
 	key, err := platform.Bank.ParseKey(string(secret.Value))
 	check(r.t, err)
@@ -79,7 +79,7 @@ func (r *reader) refuses(why string) {
 // awaitFailure waits until the bank endpoint's latest attempt has failed.
 func (r *reader) awaitFailure() {
 	r.t.Helper()
-	id := r.endpoint("shop/orders").ID
+	id := r.endpoint().ID
 	check(r.t, rig.Await(r.t.Context(), "a failed attempt", func() (bool, error) {
 		e, err := r.API.EndpointWithHealth(r.t.Context(), id)
 		return err == nil && !e.Health.FailingSince.IsZero(), err
@@ -123,7 +123,7 @@ func TestRotationGuide(t *testing.T) {
 		r.pay(platform.Bank)
 		r.awaitFailure()
 		r.hold(platform.Bank, r.secret())
-		_, err := r.API.RetryNow(t.Context(), r.endpoint("shop/orders").ID)
+		_, err := r.API.RetryNow(t.Context(), r.endpoint().ID)
 		check(t, err)
 	})
 
@@ -149,7 +149,7 @@ func TestDriftGuideNeedsOnlyAReadToken(t *testing.T) {
 		return r.terraform.Plan(0).Says("A source is refusing signatures"), nil
 	}))
 
-	_, err = r.API.UpdateEndpoint(t.Context(), r.endpoint("shop/orders").ID, api.EndpointChange{Enabled: new(false)})
+	_, err = r.API.UpdateEndpoint(t.Context(), r.endpoint().ID, api.EndpointChange{Enabled: new(false)})
 	check(t, err)
 	r.terraform.Plan(2)
 }

@@ -94,14 +94,14 @@ func TestPulumiGuide(t *testing.T) {
 		t.Error("the guide says that the state holds the secret, encrypted, and it does not")
 	}
 
-	_, err := site.API.UpdateEndpoint(ctx, site.endpoint("shop/orders").ID, api.EndpointChange{URL: new(rig.SinkURL("elsewhere"))})
+	_, err := site.API.UpdateEndpoint(ctx, site.endpoint().ID, api.EndpointChange{URL: new(rig.SinkURL("elsewhere"))})
 	check(t, err)
 	if out, err := p.try("preview", "--refresh", "--expect-no-changes"); err == nil || !strings.Contains(out, "1 to update") {
 		t.Fatalf("a preview missed a changed URL:\n%s", out)
 	}
 	p.run("refresh", "--yes")
 	p.run("up", "--yes")
-	if got := site.endpoint("shop/orders").URL; got != url {
+	if got := site.endpoint().URL; got != url {
 		t.Fatalf("after refresh and up the URL is %s", got)
 	}
 

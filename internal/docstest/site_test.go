@@ -103,9 +103,10 @@ func (s *site) delivers(p *platform.Platform) {
 	s.accepts(1, func() { s.pay(p) })
 }
 
-func (s *site) endpoint(name string) api.Endpoint {
+// endpoint is the bank endpoint, as the gateway has it now.
+func (s *site) endpoint() api.Endpoint {
 	s.t.Helper()
-	e, err := s.API.FindEndpoint(s.t.Context(), name, "")
+	e, err := s.API.FindEndpoint(s.t.Context(), "shop/orders", "")
 	check(s.t, err)
 	return e
 }

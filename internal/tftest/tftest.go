@@ -26,8 +26,8 @@ func CLI(tb testing.TB) tfrun.CLI {
 }
 
 // NeedActions skips the test unless the CLI has actions and the query command.
-// The test's top-level name must hold "Action" or "Query": a run on OpenTofu
-// that allows no skips leaves such tests out by name.
+// In the suites that CI also runs on OpenTofu, with no skip allowed, the test's
+// top-level name must hold "Action" or "Query", so that it can be left out.
 func NeedActions(tb testing.TB) {
 	tb.Helper()
 	if cli := CLI(tb); !cli.HasActions() {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
+	"terraform-provider-payhook/internal/localca"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -81,7 +81,7 @@ func keptCertificate(dir, host string) (cert tls.Certificate, caFile string, err
 	if cert, err = tls.LoadX509KeyPair(certFile, keyFile); err == nil && time.Until(cert.Leaf.NotAfter) > 24*time.Hour {
 		return cert, caFile, nil
 	}
-	ca, err := testca.New()
+	ca, err := localca.New()
 	if err == nil {
 		cert, err = ca.Issue(name, "localhost", "127.0.0.1", "::1")
 	}
@@ -91,7 +91,7 @@ func keptCertificate(dir, host string) (cert tls.Certificate, caFile string, err
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return cert, "", err
 	}
-	return cert, caFile, errors.Join(ca.WriteFile(caFile), testca.WritePair(cert, certFile, keyFile))
+	return cert, caFile, errors.Join(ca.WriteFile(caFile), localca.WritePair(cert, certFile, keyFile))
 }
 
 func serveUntilDone(ctx context.Context, socket net.Listener, receiver *localReceiver) error {

@@ -10,14 +10,14 @@ import (
 
 	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/client"
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
 	"terraform-provider-payhook/internal/gateway/store"
+	"terraform-provider-payhook/internal/localca"
 	"terraform-provider-payhook/internal/system/rig"
 )
 
 func TestCertificateIsReloadedOnRenewal(t *testing.T) {
 	t.Parallel()
-	ca, err := testca.New()
+	ca, err := localca.New()
 	check(t, err)
 	dir := t.TempDir()
 	caFile, certFile, keyFile := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
@@ -25,7 +25,7 @@ func TestCertificateIsReloadedOnRenewal(t *testing.T) {
 	renew := func() tls.Certificate {
 		cert, err := ca.Issue("127.0.0.1")
 		check(t, err)
-		check(t, testca.WritePair(cert, certFile, keyFile))
+		check(t, localca.WritePair(cert, certFile, keyFile))
 		return cert
 	}
 	first := renew()

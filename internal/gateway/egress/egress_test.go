@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"terraform-provider-payhook/internal/gateway/egress"
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
+	"terraform-provider-payhook/internal/localca"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -36,7 +36,7 @@ func noSuchHost(_ context.Context, host string) ([]netip.Addr, error) {
 }
 
 // newSender trusts ca, and reaches only what connectTo names.
-func newSender(t *testing.T, ca *testca.CA, connectTo ...string) *egress.Sender {
+func newSender(t *testing.T, ca *localca.CA, connectTo ...string) *egress.Sender {
 	t.Helper()
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
 	if err := ca.WriteFile(caFile); err != nil {
@@ -49,7 +49,7 @@ func newSender(t *testing.T, ca *testca.CA, connectTo ...string) *egress.Sender 
 
 func serve(t *testing.T, cert tls.Certificate, handler http.HandlerFunc) string {
 	t.Helper()
-	server := must(testca.Serve(handler, cert))
+	server := must(localca.Serve(handler, cert))
 	t.Cleanup(func() { _ = server.Close() })
 	return server.Addr
 }
@@ -68,7 +68,7 @@ func hijack(text string) http.HandlerFunc {
 func TestEveryFailureHasItsWords(t *testing.T) {
 	t.Parallel()
 	const host = "pay.example.com"
-	ca, stranger := must(testca.New()), must(testca.New())
+	ca, stranger := must(localca.New()), must(localca.New())
 	good, ok := must(ca.Issue(host)), func(http.ResponseWriter, *http.Request) {}
 	plain := httptest.NewServer(http.HandlerFunc(ok))
 	defer plain.Close()
@@ -98,7 +98,7 @@ func TestEveryFailureHasItsWords(t *testing.T) {
 
 func TestAnInternationalNameIsDialledAndVerifiedInPunycode(t *testing.T) {
 	t.Parallel()
-	ca := must(testca.New())
+	ca := must(localca.New())
 	address := serve(t, must(ca.Issue("xn--bcher-kva.example")), func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
 	})
@@ -113,7 +113,7 @@ func TestAnInternationalNameIsDialledAndVerifiedInPunycode(t *testing.T) {
 
 func TestAReceiverThatClosesKeptConnectionsFailsNothing(t *testing.T) {
 	t.Parallel()
-	ca := must(testca.New())
+	ca := must(localca.New())
 	s := newSender(t, ca, "pay.example.com="+serve(t, must(ca.Issue("pay.example.com")), hijack("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")))
 	for range 50 {
 		if got := send(s, "https://pay.example.com/", true); !got.OK() {

@@ -19,10 +19,10 @@ import (
 	"terraform-provider-payhook/internal/client"
 	"terraform-provider-payhook/internal/gateway"
 	"terraform-provider-payhook/internal/gateway/egress"
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
 	"terraform-provider-payhook/internal/gateway/manage"
 	"terraform-provider-payhook/internal/gateway/store"
 	"terraform-provider-payhook/internal/gateway/store/storetest"
+	"terraform-provider-payhook/internal/localca"
 )
 
 // patience bounds every wait. It is long, since a machine that runs tests is busy.
@@ -37,7 +37,7 @@ type Gateway struct {
 	// Config is what Restart starts with.
 	Config gateway.Config
 	// CA signs the receivers' certificates, and the gateway trusts it.
-	CA *testca.CA
+	CA *localca.CA
 
 	t       testing.TB
 	running *gateway.Gateway
@@ -50,7 +50,7 @@ func New(t testing.TB, options ...func(*gateway.Config)) *Gateway {
 	t.Helper()
 	g := &Gateway{t: t, Token: string(manage.NewAdminToken())}
 	var err error
-	g.CA, err = testca.New()
+	g.CA, err = localca.New()
 	g.check(err)
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
 	g.check(g.CA.WriteFile(caFile))

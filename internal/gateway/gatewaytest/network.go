@@ -8,7 +8,7 @@ import (
 	"sync"
 	"syscall"
 
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
+	"terraform-provider-payhook/internal/localca"
 )
 
 // receiverNet holds the addresses that receivers' names resolve to. None is ever
@@ -19,7 +19,7 @@ const receiverNet = "127.1.0.0/16"
 type network struct {
 	mu      sync.Mutex
 	hosts   []string
-	servers []*testca.Server
+	servers []*localca.Server
 }
 
 func (n *network) resolve(_ context.Context, host string) ([]netip.Addr, error) {
@@ -55,7 +55,7 @@ func (n *network) close() {
 }
 
 // Route makes a name, on any port, lead to a server, which is closed when the test ends.
-func (g *Gateway) Route(host string, server *testca.Server) {
+func (g *Gateway) Route(host string, server *localca.Server) {
 	g.network.mu.Lock()
 	defer g.network.mu.Unlock()
 	g.network.hosts, g.network.servers = append(g.network.hosts, host), append(g.network.servers, server)

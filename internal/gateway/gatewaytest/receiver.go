@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
+	"terraform-provider-payhook/internal/localca"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -34,7 +34,7 @@ func (r Request) WebhookID() string { return r.Header.Get(platform.HeaderWebhook
 type Receiver struct {
 	// URL is https://Host/hook. Any path and port of Host reach the receiver.
 	URL, Host string
-	Server    *testca.Server
+	Server    *localca.Server
 
 	g        *Gateway
 	mu       sync.Mutex

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"path/filepath"
 
-	"terraform-provider-payhook/internal/gateway/gatewaytest/testca"
+	"terraform-provider-payhook/internal/localca"
 )
 
 // SinkHost is the name under which a gateway reaches a [Sink]. It is never looked up.
@@ -15,14 +15,14 @@ func SinkURL(path string) string { return "https://" + SinkHost + "/" + path }
 
 // Sink is an HTTPS receiver on loopback.
 type Sink struct {
-	*testca.Server
+	*localca.Server
 	// CAFile holds the authority that vouches for it.
 	CAFile string
 }
 
 // StartSink serves handler, and writes its authority's certificate into dir.
 func StartSink(dir string, handler http.Handler) (*Sink, error) {
-	ca, err := testca.New()
+	ca, err := localca.New()
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
-// Package testca is a throw-away certificate authority, and HTTPS servers on
-// loopback that it vouches for. It does not import testing, so that the demo
-// and the benchmarks can use it.
-package testca
+// Package localca is a throw-away certificate authority, and HTTPS servers on
+// loopback that it vouches for. It serves `payhook listen`, the demo, the
+// benchmarks and the tests.
+package localca
 
 import (
 	"context"

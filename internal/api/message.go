@@ -75,7 +75,7 @@ type MessageQuery struct {
 	EndpointID string    `query:"endpoint_id"`
 	SourceID   string    `query:"source_id"`
 	Status     Status    `query:"status"`
-	EventType  string    `query:"event_type"`
+	EventType  string    `query:"event_type" doc:"Matched in any letter case."`
 	Since      time.Time `query:"since" doc:"Received at or after."`
 	Until      time.Time `query:"until" doc:"Received before."`
 	Search     string    `query:"search" doc:"A whole message, event, webhook, transaction or invoice id."`

@@ -42,6 +42,20 @@ func TestFilteredEventsAreCountedKeptAndNoFault(t *testing.T) {
 	equal(t, "filtered types after 91", len(s.sourceHealth().Filtered), 0)
 }
 
+func TestEventTypesMatchInAnyLetterCaseEverywhere(t *testing.T) {
+	s := newShop(t, platform.Bank, takes("Đã.Thu"))
+	for _, eventType := range []string{"Đã.Thu", "ĐÃ.THU", "đã.thu", "đã.chi"} {
+		must(s.source.TrySend(t.Context(), eventType))
+	}
+	s.Settle()
+	equal(t, "routed", s.requests(), 3)
+	for _, status := range []api.Status{"", api.Delivered} {
+		listed := must(client.Collect(s.Client.Messages(t.Context(), api.MessageQuery{EventType: "đÃ.thU", Status: status})))
+		equal(t, "listed", len(listed), 3)
+	}
+	equal(t, "replayed", s.replay(s.source.Endpoint("late", s.receiver.URL, takes("Đã.Thu")).ID, time.Unix(1, 0)), 3)
+}
+
 func TestUnroutedEventsStayUntilReplayedOrDismissed(t *testing.T) {
 	onEach(t, func(t *testing.T, p *platform.Platform) {
 		s := newShop(t, p)

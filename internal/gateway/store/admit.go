@@ -96,10 +96,10 @@ func (tx *Tx) admit(all []*Admission) error {
 			a.Body = []byte{}
 		}
 		admissions = append(admissions, a)
-		rows = append(rows, []any{a.EventID, a.SourceID, a.WebhookID, a.Reference, a.Fingerprint, a.Type, string(a.Origin), string(a.Routing.State), a.Body})
+		rows = append(rows, []any{a.EventID, a.SourceID, a.WebhookID, a.Reference, a.Fingerprint, a.Type, foldName(a.Type), string(a.Origin), string(a.Routing.State), a.Body})
 	}
-	inserted, err := tx.each(`INSERT INTO events (id, source_id, webhook_id, reference, fingerprint, type, origin, state, body)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`, rows)
+	inserted, err := tx.each(`INSERT INTO events (id, source_id, webhook_id, reference, fingerprint, type, type_key, origin, state, body)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`, rows)
 	if err != nil {
 		return err
 	}

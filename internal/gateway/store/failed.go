@@ -1,10 +1,6 @@
 package store
 
-import (
-	"strings"
-
-	"terraform-provider-payhook/internal/api"
-)
+import "terraform-provider-payhook/internal/api"
 
 // Failed lists the failed messages of endpoints, oldest first.
 func (v *View) Failed(endpoints []*Endpoint, q api.FailedQuery) (page api.FailedPage, err error) {
@@ -72,9 +68,9 @@ func takenBy(endpoint *Endpoint, where conditions) conditions {
 	if endpoint.Settings.EventTypes == nil {
 		return where
 	}
-	term, args := "lower(e.type) IN (''", []any{}
+	term, args := "e.type_key IN (''", []any{}
 	for _, t := range endpoint.Settings.EventTypes {
-		term, args = term+", ?, ?", append(args, t, strings.ToLower(t)) // SQL lowers ASCII only
+		term, args = term+", ?", append(args, foldName(t))
 	}
 	return where.and(term+")", args...)
 }

@@ -143,7 +143,7 @@ func (v *View) Messages(f MessageFilter) (api.Page[api.Message], error) {
 		where = where.and("(m.event_id <> ? OR m.endpoint_id < ?)", cursor.EventID, cursor.EndpointID)
 	}
 	if f.EventType != "" {
-		where = where.and("e.type = ? AND e.type <> ''", f.EventType)
+		where = where.and("e.type_key = ? AND e.type_key <> ''", foldName(f.EventType))
 	}
 	byType, floor := f.EventType != "" && (f.Status == "" || f.Status == api.Delivered), int64(0)
 	if f.EventType != "" && f.Search == "" && v.skimRows() > 0 {

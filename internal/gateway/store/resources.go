@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"terraform-provider-payhook/internal/api"
@@ -73,8 +72,8 @@ func (e *Endpoint) Active() bool { return e.Settings.Enabled && !e.Deleted() }
 // Takes reports whether the endpoint wants events of a type, in any letter case.
 // An event whose type could not be read goes everywhere: when in doubt, deliver.
 func (e *Endpoint) Takes(eventType string) bool {
-	return e.Settings.EventTypes == nil || eventType == "" ||
-		slices.ContainsFunc(e.Settings.EventTypes, func(t string) bool { return strings.EqualFold(t, eventType) })
+	return e.Settings.EventTypes == nil || SameName(eventType, "") ||
+		slices.ContainsFunc(e.Settings.EventTypes, func(t string) bool { return SameName(t, eventType) })
 }
 
 // Token is an API token. Only its hash is kept.

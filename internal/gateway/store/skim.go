@@ -38,7 +38,7 @@ func (v *View) aggregate(expressions, from, column string) string {
 func (v *View) skimByType(f MessageFilter, byType bool, high int64) (_ bool, floor int64, err error) {
 	last := ` DESC LIMIT 1 OFFSET ` + strconv.Itoa(v.skimRows())
 	var id sql.NullInt64
-	_, err = v.one(`SELECT id FROM events`+v.by("events_by_type")+` WHERE type = $1 AND type <> '' AND id <= $2 ORDER BY id`+last, []any{f.EventType, high}, &id)
+	_, err = v.one(`SELECT id FROM events`+v.by("events_by_type")+` WHERE type_key = $1 AND type_key <> '' AND id <= $2 ORDER BY id`+last, []any{foldName(f.EventType), high}, &id)
 	if err != nil || byType || !id.Valid {
 		return true, id.Int64, err
 	}

@@ -32,13 +32,14 @@ CREATE TABLE events (
   reference   TEXT NOT NULL,
   fingerprint TEXT NOT NULL,
   type        TEXT NOT NULL,
+  type_key    TEXT NOT NULL, -- type as it is matched; SQL's lower() knows only ASCII
   origin      TEXT NOT NULL,
   state       TEXT NOT NULL,
   body        BLOB NOT NULL
 );
 CREATE UNIQUE INDEX events_by_webhook_id ON events (webhook_id, source_id) WHERE webhook_id <> '';
 CREATE UNIQUE INDEX events_by_content ON events (reference, fingerprint, source_id) WHERE fingerprint <> '';
-CREATE INDEX events_by_type ON events (type, id) WHERE type <> '';
+CREATE INDEX events_by_type ON events (type_key, id) WHERE type_key <> '';
 CREATE INDEX events_unrouted ON events (source_id, id) WHERE state = 'unrouted';
 
 -- The queue and the log. A pending message has either due_at (it waits) or

@@ -26,6 +26,22 @@ func (tx *Tx) Dismiss(key MessageKey) error {
 	return err
 }
 
+// uncancel records a delivery whose message was cancelled during the attempt,
+// and reports whether o is one. The receiver has it, so no replay may send it again.
+func (tx *Tx) uncancel(o *Outcome) (bool, error) {
+	if o.Status != api.Delivered {
+		return false, nil
+	}
+	n, err := tx.exec(`UPDATE messages SET status = 'delivered', attempts = attempts + 1, finished_at = $1, last_code = $2, last_result = $3,
+		last_attempt_at = $4 WHERE event_id = $5 AND endpoint_id = $6 AND status = 'cancelled' AND attempts = $7`,
+		millis(o.At.Add(o.Duration)), int64(o.StatusCode), o.Result, millis(o.At), o.EventID, o.EndpointID, int64(o.Attempts))
+	if err != nil || n == 0 {
+		return false, err
+	}
+	_, err = tx.exec(`UPDATE events SET state = 'routed' WHERE id = $1 AND state = 'unrouted'`, o.EventID)
+	return true, err
+}
+
 // DismissUnrouted settles up to a page of a source's unrouted events: those
 // among ids or, when that is nil, the oldest received before a time.
 func (tx *Tx) DismissUnrouted(sourceID int64, ids []int64, before time.Time) (int, error) {

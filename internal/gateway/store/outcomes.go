@@ -46,7 +46,13 @@ func (s *Store) Record(ctx context.Context, outcomes []Outcome) (failingSince ma
 		for i := range outcomes {
 			o := &outcomes[i]
 			if held[i] == 0 {
-				continue
+				arrived, err := tx.uncancel(o)
+				if err != nil {
+					return err
+				}
+				if !arrived {
+					continue
+				}
 			}
 			rows = append(rows, []any{o.EventID, o.EndpointID, int64(o.Attempts + 1), millis(o.At), o.Duration.Milliseconds(), int64(o.StatusCode), o.Result})
 			if o.Origin == api.FromTest {

@@ -48,3 +48,10 @@ func TestWhatFailsWhileItIsDismissedStaysCancelled(t *testing.T) {
 	s.during(http.StatusBadGateway, func() { must(s.Client.DismissMessage(t.Context(), s.latest().ID)) })
 	equal(t, "status", s.latest().Status, api.Cancelled)
 }
+
+func TestWhatFailsAtTheOldURLFollowsTheNewOneAtOnce(t *testing.T) {
+	s := newShop(t, platform.Bank, schedule(day))
+	moved := s.Receiver()
+	s.during(http.StatusBadGateway, func() { s.change(movedTo(moved.URL)) })
+	equal(t, "delivered there", len(moved.Accepted()), 1)
+}

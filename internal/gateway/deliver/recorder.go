@@ -74,7 +74,11 @@ func (d *Dispatcher) flush(ctx context.Context) bool {
 func (d *Dispatcher) write(ctx context.Context, done []finished) bool {
 	outcomes := make([]store.Outcome, len(done))
 	for i := range done {
-		outcomes[i] = done[i].Outcome
+		f := &done[i]
+		if f.Status == api.Pending && d.Store.Catalog.Endpoint(f.EndpointID).Settings.URL != f.url {
+			f.RetryAt = d.Store.Now() // it was in flight when the new URL made the others due
+		}
+		outcomes[i] = f.Outcome
 	}
 	failingSince, err := d.Store.Record(ctx, outcomes)
 	switch {

@@ -79,6 +79,14 @@ func TestUnroutedEventsStayUntilReplayedOrDismissed(t *testing.T) {
 	})
 }
 
+func TestAnEventKeptForOneEndpointIsNotReplayedToAnotherThatHasIt(t *testing.T) {
+	s := newShop(t, platform.Bank)
+	s.source.Endpoint("paused", s.Receiver().URL, enabled(false))
+	s.deliver()
+	s.after(91 * day)
+	equal(t, "replayed", s.replay(s.endpoint.ID, time.Unix(1, 0)), 0)
+}
+
 func TestAReplayOfMoreThanABatchSendsEachOnce(t *testing.T) {
 	s := newShop(t, platform.Bank, oneAttempt)
 	s.source.Send()

@@ -34,11 +34,11 @@ var sweeps = []sweep{
 		{`DELETE FROM attempts WHERE event_id BETWEEN $1 AND $2 AND at < $3`, true},
 	}},
 	{"events", "id", MessageRetention, []sweepStatement{
-		// An event outlives its delivered message while another waits, so note first that it was received.
 		{`UPDATE events SET state = 'settled' WHERE id BETWEEN $1 AND $2 AND state = 'routed'
 			AND EXISTS (SELECT 1 FROM messages WHERE event_id = events.id AND status || '' = 'delivered')`, false},
-		{`DELETE FROM messages WHERE event_id BETWEEN $1 AND $2 AND status <> 'pending' AND finished_at < $3
-			AND EXISTS (SELECT 1 FROM events WHERE id = event_id AND state = 'settled')`, true},
+		// An event's messages go together: while it can be replayed, they say who has it.
+		{`DELETE FROM messages WHERE event_id IN (SELECT id FROM events WHERE id BETWEEN $1 AND $2 AND state = 'settled'
+			AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.event_id = events.id AND (m.status = 'pending' OR m.finished_at >= $3)))`, true},
 		{`DELETE FROM events WHERE id BETWEEN $1 AND $2 AND state IN ('settled', 'filtered')
 			AND NOT EXISTS (SELECT 1 FROM messages WHERE event_id = events.id)`, false},
 	}},

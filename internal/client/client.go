@@ -9,12 +9,10 @@ package client
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -120,18 +118,9 @@ func cleanToken(token api.Secret) (api.Secret, error) {
 // NewHTTPClient makes the HTTP client under a [Client]: it follows no redirect,
 // gives up on a silent server, and also trusts the authorities in caFile, if named.
 func NewHTTPClient(caFile string) (*http.Client, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return nil, api.Invalid("ca_file", "%v: name a readable PEM file", err)
-		}
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, api.Invalid("ca_file", "%q holds no certificate: name a PEM file with a BEGIN CERTIFICATE block", caFile)
-		}
+	roots, err := api.LoadRoots(caFile)
+	if err != nil {
+		return nil, api.Invalid("ca_file", "%v", err)
 	}
 	return &http.Client{
 		Timeout:       attemptTimeout,
@@ -139,7 +128,7 @@ func NewHTTPClient(caFile string) (*http.Client, error) {
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSClientConfig:     config,
+			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 			TLSHandshakeTimeout: 2 * connectTimeout,
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: idleConnections,

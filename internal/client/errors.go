@@ -100,7 +100,7 @@ func (c *Client) explainStranger(resp *http.Response) error {
 	switch {
 	case code == http.StatusTooManyRequests:
 		when := "later"
-		if wait := retryAfter(resp.Header); wait > 0 {
+		if wait := api.RetryAfter(resp.Header); wait > 0 {
 			when = fmt.Sprintf("in %s, at %s", api.Duration(wait.Round(time.Second)), time.Now().Add(wait).UTC().Format(time.RFC3339))
 		}
 		return failf(ErrThrottled, "%s, from a rate limit in front of the gateway: try again %s, or raise that limit", answered, when)

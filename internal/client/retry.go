@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -74,7 +73,7 @@ func (x *exchange) check(ctx context.Context, resp *http.Response, err error) (b
 		return ctx.Err() == nil && errors.Is(x.err, ErrUnreachable) && x.afterFault(err, 0), nil
 	}
 	x.err = x.client.explainReply(x.request, resp, x.body)
-	asked := retryAfter(resp.Header)
+	asked := api.RetryAfter(resp.Header)
 	switch {
 	case x.err == nil || errors.Is(x.err, ErrOldGateway):
 		return false, nil
@@ -110,16 +109,4 @@ func (x *exchange) afterThrottle(asked time.Duration) bool {
 func (x *exchange) backoff(earlier int) time.Duration {
 	step := x.client.backoff << min(earlier, 3)
 	return step*3/4 + rand.N(step/2) //nolint:gosec // Jitter needs no secrecy.
-}
-
-// retryAfter is the wait that a reply asks for, or 0.
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(0, time.Until(at))
-	}
-	return 0
 }

@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
 
 	"code.dny.dev/ssrf"
 
+	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -70,24 +70,11 @@ func newDialer(c Config) (*dialer, error) {
 		}
 		d.connectTo[host] = address
 	}
-	return d, d.trust(c.CAFile)
-}
-
-func (d *dialer) trust(caFile string) error {
-	if caFile == "" {
-		return nil
+	var err error
+	if d.roots, err = api.LoadRoots(c.CAFile); err != nil {
+		return nil, fmt.Errorf("--ca-file: %w", err)
 	}
-	pem, err := os.ReadFile(caFile)
-	if err != nil {
-		return fmt.Errorf("--ca-file: %w", err)
-	}
-	if d.roots, err = x509.SystemCertPool(); err != nil {
-		return fmt.Errorf("read the system's certificate authorities: %w", err)
-	}
-	if !d.roots.AppendCertsFromPEM(pem) {
-		return fmt.Errorf("--ca-file %s holds no PEM certificate", caFile)
-	}
-	return nil
+	return d, nil
 }
 
 // blockedError means that a name has no address that may be dialled.
@@ -125,6 +112,10 @@ func (d *dialer) permits(addr netip.Addr) bool {
 		if prefix.Contains(addr) {
 			return true
 		}
+	}
+	if ssrf.IPv6NAT64Prefix.Contains(addr) {
+		// On an IPv6-only network this leads to the IPv4 address in its last four bytes.
+		return d.permits(netip.AddrFrom4([4]byte(addr.AsSlice()[12:])))
 	}
 	return d.guard.SafeAddr(addr) == nil
 }

@@ -3,8 +3,15 @@ package egress
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"unicode"
 
 	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/platform"
@@ -16,9 +23,11 @@ func (s *Sender) Probe(ctx context.Context, p *platform.Platform, url string) ap
 	probe := api.Probe{Addresses: []string{}}
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodHead, url, nil)
+	connected := false
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected = true }}
+	req, err := newRequest(httptrace.WithClientTrace(ctx, trace), http.MethodHead, url, nil)
 	if err != nil {
-		probe.Problem = "the URL cannot be read"
+		probe.Problem = failureWords(err)
 		return probe
 	}
 	req.Header.Set("User-Agent", "Payhook/"+api.Release+" (probe)")
@@ -33,12 +42,18 @@ func (s *Sender) Probe(ctx context.Context, p *platform.Platform, url string) ap
 		resp, err = s.transport(transportKind{connectTimeout: p.ConnectTimeout}).RoundTrip(req)
 	}
 	if err != nil {
+		if !connected {
+			err = &connectError{err}
+		}
+		if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+			describeCertificate(&probe, refused.UnverifiedCertificates[0])
+		}
 		probe.Problem = failureWords(err)
 		return probe
 	}
 	defer resp.Body.Close()
-	leaf := resp.TLS.PeerCertificates[0]
-	probe.CertificateIssuer, probe.CertificateExpiresAt, probe.StatusCode = leaf.Issuer.String(), leaf.NotAfter, resp.StatusCode
+	describeCertificate(&probe, resp.TLS.PeerCertificates[0])
+	probe.StatusCode = resp.StatusCode
 	if resp.StatusCode/100 == 3 {
 		if location, err := resp.Location(); err == nil {
 			probe.RedirectsTo = platform.RedactURL(location.String())
@@ -47,4 +62,15 @@ func (s *Sender) Probe(ctx context.Context, p *platform.Platform, url string) ap
 	}
 	probe.OK = probe.Problem == ""
 	return probe
+}
+
+// describeCertificate keeps the issuer to one short line, since the receiver chose that text.
+func describeCertificate(probe *api.Probe, leaf *x509.Certificate) {
+	probe.CertificateExpiresAt = leaf.NotAfter
+	probe.CertificateIssuer = strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, fmt.Sprintf("%.200s", leaf.Issuer))
 }

@@ -4,19 +4,26 @@ import (
 	"bytes"
 	"context"
 	"crypto/x509"
+	"errors"
 	"io"
-	"math"
 	"net"
 	"net/http"
-	"strconv"
+	neturl "net/url"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
+
+	"terraform-provider-payhook/internal/api"
 )
 
 const (
 	maxReplyHeader = 32 << 10
-	// maxDrain is how much of a reply's body is read, and dropped, to keep its connection.
-	maxDrain    = 64 << 10
+	// A reply's body is read, and dropped, only while that is cheaper than a new connection.
+	maxDrain     = 64 << 10
+	maxDrainTime = 250 * time.Millisecond
+
 	maxIdle     = 1024
 	idleTimeout = 60 * time.Second
 )
@@ -98,40 +105,63 @@ func (r Result) OK() bool { return r.StatusCode/100 == 2 }
 
 // Send makes a request and says what came of it.
 func (s *Sender) Send(ctx context.Context, r Request) Result {
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL, bytes.NewReader(r.Body))
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := time.AfterFunc(r.Timeout, func() { cancel(context.DeadlineExceeded) })
+	defer timeout.Stop()
+	// With no body to ask for again, net/http would not report a lost connection.
+	r.Reuse = r.Reuse && len(r.Body) > 0
+	resp, err := s.post(ctx, r)
+	if errors.Is(err, errKeptConnectionLost) {
+		r.Reuse = false
+		resp, err = s.post(ctx, r)
+	}
 	if err != nil {
-		return Result{Words: "the URL cannot be read"}
+		return Result{Words: failureWords(err)}
+	}
+	defer resp.Body.Close()
+	if r.Reuse && resp.Body != http.NoBody {
+		timeout.Reset(maxDrainTime)
+		_, _ = io.CopyN(io.Discard, resp.Body, maxDrain)
+	}
+	return Result{StatusCode: resp.StatusCode, Words: StatusWords(resp.StatusCode), RetryAfter: api.RetryAfter(resp.Header)}
+}
+
+// errKeptConnectionLost means that the receiver may have closed an idle connection as the request went out.
+var errKeptConnectionLost = errors.New("the kept connection was lost")
+
+func (s *Sender) post(ctx context.Context, r Request) (*http.Response, error) {
+	body := bytes.NewReader(r.Body)
+	req, err := newRequest(ctx, http.MethodPost, r.URL, body)
+	if err != nil {
+		return nil, err
 	}
 	if r.Header != nil {
 		req.Header = r.Header
 	}
 	if r.Reuse {
-		// Not sent; it lets net/http try again when the receiver had closed the idle connection.
+		// This header is not sent. It makes net/http ask for the body again when a kept
+		// connection is lost, and the refusal stops it from trying every other one in turn.
 		req.Header["Idempotency-Key"] = nil
+		req.GetBody = func() (io.ReadCloser, error) { return nil, errKeptConnectionLost }
 	}
 	resp, err := s.transport(transportKind{r.Reuse, r.ConnectTimeout}).RoundTrip(req)
-	if err != nil {
-		return Result{Words: failureWords(err)}
+	if errors.Is(err, context.DeadlineExceeded) && len(r.Body) > 0 && body.Len() == len(r.Body) {
+		err = &connectError{err} // nothing was sent
 	}
-	defer resp.Body.Close()
-	if r.Reuse {
-		_, _ = io.CopyN(io.Discard, resp.Body, maxDrain)
-	}
-	return Result{StatusCode: resp.StatusCode, Words: StatusWords(resp.StatusCode), RetryAfter: retryAfter(resp.Header.Get("Retry-After"))}
+	return resp, err
 }
 
-// retryAfter reads a number of seconds or an HTTP date.
-func retryAfter(value string) time.Duration {
-	if value == "" {
-		return 0
+// newRequest also percent-encodes what is not ASCII in the query, which net/http does only for the path.
+func newRequest(ctx context.Context, method, url string, body io.Reader) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, body)
+	if err != nil {
+		return nil, errUnreadableURL
 	}
-	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
-		return time.Duration(min(seconds, math.MaxInt32)) * time.Second
+	if query := req.URL.RawQuery; strings.ContainsFunc(query, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		req.URL.RawQuery = notASCII.ReplaceAllStringFunc(query, neturl.QueryEscape)
 	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return 0
+	return req, nil
 }
+
+var notASCII = regexp.MustCompile(`[[:^ascii:]]+`)

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -9,8 +10,8 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"syscall"
+	"time"
 )
 
 // resolveError means that a name gave no address.
@@ -28,9 +29,26 @@ type connectError struct{ err error }
 func (e *connectError) Error() string { return e.err.Error() }
 func (e *connectError) Unwrap() error { return e.err }
 
+var errUnreadableURL = errors.New("the URL cannot be read")
+
+// proxyStatuses are the codes by which Cloudflare reports trouble with the server behind it.
+var proxyStatuses = map[int]string{
+	520: "Unknown Error", 521: "Web Server Is Down", 522: "Connection Timed Out", 523: "Origin Is Unreachable",
+	524: "Reply Timed Out", 525: "TLS Handshake Failed", 526: "Invalid Certificate",
+}
+
+var statusClasses = map[int]string{1: "Informational", 2: "Success", 3: "Redirect", 4: "Client Error", 5: "Server Error"}
+
 // StatusWords is an HTTP status code with its meaning.
 func StatusWords(code int) string {
-	return strings.TrimSpace(strconv.Itoa(code) + " " + http.StatusText(code))
+	meaning := http.StatusText(code)
+	if meaning == "" {
+		meaning = cmp.Or(statusClasses[code/100], "Unknown Status")
+		if trouble, ok := proxyStatuses[code]; ok {
+			meaning = trouble + " (between a proxy and the receiver)"
+		}
+	}
+	return strconv.Itoa(code) + " " + meaning
 }
 
 // failureWords says why there was no reply. It never quotes the error itself,
@@ -50,6 +68,8 @@ func failureWords(err error) string {
 	netErr, _ := errors.AsType[net.Error](err)
 	timedOut := errors.Is(err, context.DeadlineExceeded) || netErr != nil && netErr.Timeout()
 	switch {
+	case errors.Is(err, errUnreadableURL):
+		return err.Error()
 	case timedOut && connecting:
 		return "timed out while connecting"
 	case timedOut:
@@ -79,7 +99,10 @@ func certificateWords(err error) string {
 		return "certificate not trusted: it is self-signed, lacks its chain, or needs --ca-file"
 	}
 	if e, ok := errors.AsType[x509.CertificateInvalidError](err); ok && e.Reason == x509.Expired {
-		return "certificate has expired or is not yet valid"
+		if time.Now().Before(e.Cert.NotBefore) {
+			return "certificate is not valid before " + e.Cert.NotBefore.UTC().Format(time.RFC3339)
+		}
+		return "certificate has expired, on " + e.Cert.NotAfter.UTC().Format(time.DateOnly)
 	}
 	return "certificate is not valid"
 }

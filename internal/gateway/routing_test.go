@@ -87,6 +87,22 @@ func TestAnEventKeptForOneEndpointIsNotReplayedToAnotherThatHasIt(t *testing.T) 
 	equal(t, "replayed", s.replay(s.endpoint.ID, time.Unix(1, 0)), 0)
 }
 
+func TestAReplayLeavesOutWhatTheSameEndpointGotBeforeItWasRecreated(t *testing.T) {
+	s := newShop(t, platform.Bank, oneAttempt)
+	s.source.Fail(s.receiver, 1)
+	s.receiver.Answer(http.StatusOK)
+	s.source.SendMany(5)
+	s.Settle()
+	recreate := func(id, url string) api.Endpoint {
+		equal(t, "delete", s.Client.DeleteEndpoint(t.Context(), id, true), nil)
+		return s.source.Endpoint("orders", url)
+	}
+	again := recreate(s.endpoint.ID, s.receiver.URL)
+	equal(t, "missed", again.Missed.Events, 1)
+	equal(t, "replayed", s.replay(again.ID, again.Missed.Since), 1)
+	equal(t, "replayed to another URL", s.replay(recreate(again.ID, s.Receiver().URL).ID, time.Unix(1, 0)), 6)
+}
+
 func TestAReplayOfMoreThanABatchSendsEachOnce(t *testing.T) {
 	s := newShop(t, platform.Bank, oneAttempt)
 	s.source.Send()

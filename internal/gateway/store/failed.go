@@ -51,7 +51,21 @@ func (v *View) Resendable(endpointID int64, among []int64) (eventIDs []int64, to
 func (v *View) Unreceived(e *Endpoint, fromID int64) (eventIDs []int64, total int, err error) {
 	where := takenBy(e, conditions{}.and("e.id >= ? AND e.source_id = ?", fromID, e.SourceID)).
 		and(`NOT EXISTS (SELECT 1 FROM messages m WHERE m.event_id = e.id AND m.endpoint_id = ? AND m.status || '' IN ('pending', 'delivered'))`, e.ID)
+	if earlier := v.Catalog.earlierSelves(e); earlier != nil {
+		where = where.and(`NOT EXISTS (SELECT 1 FROM messages m WHERE m.event_id = e.id AND m.endpoint_id + 0 IN ` + inList(earlier) + ` AND m.status || '' = 'delivered')`)
+	}
 	return v.firstBatch("e.id", ` FROM events e`+where.String(), where.args)
+}
+
+// earlierSelves lists the deleted endpoints that e re-creates: those with its
+// name and URL. What they received, its receiver has.
+func (c *Catalog) earlierSelves(e *Endpoint) (ids []int64) {
+	for _, old := range c.Endpoints() {
+		if old.Deleted() && old.Settings.URL == e.Settings.URL && nameOf(old) == nameOf(e) {
+			ids = append(ids, old.ID)
+		}
+	}
+	return ids
 }
 
 func (v *View) firstBatch(column, from string, args []any) (ids []int64, total int, err error) {

@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/gateway/egress"
+	"terraform-provider-payhook/internal/platform"
 )
 
 // DefaultListen is where a gateway listens unless told otherwise.
@@ -70,8 +71,8 @@ func (c *Config) normalize() error {
 		return errors.New("--tls-cert and --tls-key go together: give both or neither")
 	case c.PublicURL != "":
 		u, err := url.Parse(c.PublicURL)
-		if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-			return fmt.Errorf("--public-url %q is not a base URL: write it like https://hooks.example.com", c.PublicURL)
+		if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil || strings.ContainsAny(c.PublicURL, "?#") {
+			return fmt.Errorf("--public-url %q is not a base URL: write it like https://hooks.example.com, with no password, query or fragment", platform.RedactURL(c.PublicURL))
 		}
 	}
 	return nil

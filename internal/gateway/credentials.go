@@ -43,7 +43,8 @@ func openStore(ctx context.Context, c Config, mayCreate bool) (*store.Store, err
 		return key, writeCredential(c.DataDir, EncryptionKeyFile, key)
 	}
 	s, err := store.Open(ctx, store.Options{Dir: c.DataDir, DatabaseURL: c.DatabaseURL, Key: key, Logger: c.Logger, Shift: c.Shift})
-	if errors.Is(err, store.ErrWrongKey) && c.DatabaseURL == "" {
+	// Only when it is the folder's key that failed is there no harm in replacing it.
+	if errors.Is(err, store.ErrWrongKey) && c.EncryptionKey == "" {
 		if _, statErr := os.Stat(filepath.Join(c.DataDir, nextKeyFile)); statErr == nil {
 			return nil, fmt.Errorf("%w; a rekey was cut short, so the key may be in %s: rename that file to %s", err, filepath.Join(c.DataDir, nextKeyFile), EncryptionKeyFile)
 		}

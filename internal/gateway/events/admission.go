@@ -136,6 +136,10 @@ const TestEventType = "payhook.test"
 
 // SendTest queues a test message, for one attempt, whatever types the endpoint takes.
 func (s *Service) SendTest(ctx context.Context, endpointID string, req api.TestRequest) (api.Message, error) {
+	eventType := cmp.Or(strings.TrimSpace(req.EventType), TestEventType)
+	if err := api.CheckEventType(eventType); err != nil {
+		return api.Message{}, api.Invalid("event_type", "%v", err)
+	}
 	return store.Change(ctx, s.Store, func(tx *store.Tx) (api.Message, error) {
 		e, err := activeEndpoint(tx.Catalog, endpointID)
 		if err != nil {
@@ -145,7 +149,7 @@ func (s *Service) SendTest(ctx context.Context, endpointID string, req api.TestR
 		if !source.Platform.HasTests {
 			return api.Message{}, api.Errorf(api.ErrInvalid, "%s has no test message, and a handler could not tell one from a paid invoice: probe the endpoint instead", source.Platform.Title)
 		}
-		a, err := compose(source, api.FromTest, api.Publication{Type: cmp.Or(req.EventType, TestEventType), Data: []byte(`{"test":true}`)}, nil, tx.Now)
+		a, err := compose(source, api.FromTest, api.Publication{Type: eventType, Data: []byte(`{"test":true}`)}, nil, tx.Now)
 		if err != nil {
 			return api.Message{}, err
 		}

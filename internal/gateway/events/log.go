@@ -19,7 +19,7 @@ func (s *Service) source(id string) (*store.Source, error) {
 
 // Messages lists the log, newest first, deleted endpoints' messages too.
 func (s *Service) Messages(ctx context.Context, q api.MessageQuery) (page api.Page[api.Message], err error) {
-	q.EventType = strings.TrimSpace(q.EventType)
+	q.EventType, q.Search = strings.TrimSpace(q.EventType), strings.TrimSpace(q.Search)
 	if q.Status, err = parseStatus(q.Status); err != nil {
 		return page, err
 	}

@@ -25,6 +25,7 @@ func bufferBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge()
 	}
+	body = bytes.TrimPrefix(body, []byte("\ufeff")) // as Windows editors save it
 	switch {
 	case err != nil:
 		p := api.Errorf(api.ErrInvalid, "the request's body did not arrive whole in time")

@@ -57,6 +57,14 @@ func (h *Handler) problem(ctx context.Context, err error) *problem {
 // maxFaults is how many of a request's faults one reply names.
 const maxFaults = 5
 
+// plainly replaces the one message of huma's that shows Go's layout of a time instead of a remedy.
+func plainly(message string) string {
+	if strings.HasPrefix(message, "invalid date/time") {
+		return "it is not an RFC 3339 time: write it like 2027-01-31T09:00:00Z, and a zone's + as %2B"
+	}
+	return message
+}
+
 // huma has only this variable for the errors that it makes itself. Its own
 // would echo the request, secrets included.
 func init() { //nolint:gochecknoinits // must precede every use of huma
@@ -69,7 +77,7 @@ func init() { //nolint:gochecknoinits // must precede every use of huma
 				if field == "" && place != "body" {
 					field, _, _ = strings.Cut(strings.ReplaceAll(place, "[", "."), ".")
 				}
-				faults = append(faults, place+": "+detail.Message)
+				faults = append(faults, place+": "+plainly(detail.Message))
 			}
 		}
 		if len(faults) > 0 {

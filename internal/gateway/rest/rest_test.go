@@ -226,6 +226,8 @@ func TestBadRequestsNameTheirCauseAndEchoNoSecret(t *testing.T) {
 		{"GET /v1/messages?status=lost", "", api.ErrInvalid, "pending"},
 		{"GET /v1/messages?cursor=7", "", api.ErrInvalid, "cursor"},
 		{"GET /v1/messages?search=%00", "", api.ErrInvalid, "NUL"},
+		{"GET /v1/messages?since=2027-01-01T00:00:00+07:00", "", api.ErrInvalid, "%2B"},
+		{"POST /v1/endpoints/" + endpoint + "/test", `{"event_type":"a,b"}`, api.ErrInvalid, "event_type: "},
 		{"GET /v1/messages?limit=1001", "", api.ErrInvalid, "limit"},
 		{"GET /v1/endpoints/ep_1", "", api.ErrNotFound, "ep_1"},
 		{"GET /v1/webhooks", "", api.ErrUnknownRoute, "openapi"},
@@ -235,6 +237,19 @@ func TestBadRequestsNameTheirCauseAndEchoNoSecret(t *testing.T) {
 		if got.Code != tc.code || !strings.Contains(got.Detail, tc.says) || strings.Contains(got.text, "hush") {
 			t.Errorf("%s %s: %s", tc.route, tc.body, got.text)
 		}
+	}
+}
+
+func TestAByteOrderMarkAndABlankSearchChangeNothing(t *testing.T) {
+	t.Parallel()
+	c := newCaller(t)
+	_, endpoint := c.endpoint()
+	c.must("PATCH /v1/endpoints/"+endpoint, "\ufeff"+`{"enabled":false}`+"\r\n")
+	source := c.must("POST /v1/sources", `{"platform":"bank","name":"other"}`).ID
+	c.must("POST /v1/endpoints", `{"source_id":"`+source+`","name":"a","url":"https://a.example.com/","enabled":false}`)
+	event := c.must("POST /v1/sources/"+source+"/events", `{"type":"a","data":{}}`)
+	if got, want := c.must("GET /v1/messages?search=%20", "").text, c.must("GET /v1/messages", "").text; got != want || !strings.Contains(got, "msg_") {
+		t.Errorf("after %s a blank search gives %s, want %s", event.text, got, want)
 	}
 }
 

@@ -307,7 +307,7 @@ func wantAuthor(t *testing.T, by *reconcile.Author, actor string) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -81,7 +81,7 @@ Exit codes: 0 fine, 1 error, 2 something is off, 3 an hourly limit is spent.`,
 			root.AddCommand(cmd)
 		}
 	}
-	add("Look:", sourcesCommand(), endpointsCommand(), messagesCommand(), auditCommand())
+	add("Look:", statusCommand(), sourcesCommand(), endpointsCommand(), messagesCommand(), auditCommand())
 	add("Recover:", reconcileCommand(), resendCommand(), replayCommand(), retryNowCommand(), dismissCommand())
 	add("Access:", secretCommand(), tokensCommand())
 	add("Develop:", checkURLCommand(), verifyCommand(), listenCommand(), sendCommand())

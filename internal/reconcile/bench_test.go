@@ -29,15 +29,18 @@ resource "payhook_bank_endpoint" "all" {
 			page, err := g.Client.ListEndpoints(b.Context(), api.EndpointQuery{Paging: api.Paging{Limit: size}})
 			must(b, err)
 
+			redirect := func(b *testing.B, drifted int) {
+				b.StopTimer()
+				for _, e := range page.Items[:drifted] {
+					_, err := g.Client.UpdateEndpoint(b.Context(), e.ID, api.EndpointChange{URL: new(elsewhere)})
+					must(b, err)
+				}
+				b.StartTimer()
+			}
 			pass := func(drifted, code int, args ...string) func(*testing.B) {
 				return func(b *testing.B) {
 					for b.Loop() {
-						b.StopTimer()
-						for _, e := range page.Items[:drifted] {
-							_, err := g.Client.UpdateEndpoint(b.Context(), e.ID, api.EndpointChange{URL: new(elsewhere)})
-							must(b, err)
-						}
-						b.StartTimer()
+						redirect(b, drifted)
 						cmd := exec.CommandContext(b.Context(), program, append([]string{"reconcile", "--dir", tf.Dir, "--terraform", tf.CLI.Path}, args...)...)
 						cmd.Env = tf.Env
 						if out, err := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != code {
@@ -55,6 +58,12 @@ resource "payhook_bank_endpoint" "all" {
 			b.Run("repair one", pass(1, 0, "--apply"))
 			b.Run("report all", pass(size, 2))
 			b.Run("repair all", pass(size, 0, "--apply"))
+			b.Run("bare apply of all", func(b *testing.B) {
+				for b.Loop() {
+					redirect(b, size)
+					tf.Apply()
+				}
+			})
 			tf.Write("app.tf", `resource "terraform_data" "app" {}`)
 			b.Run("repair all by targets", pass(size, 2, "--apply"))
 		})

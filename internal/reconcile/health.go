@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,20 +12,31 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
+// Health reports on sources and endpoints, which must have their health, with no regard to any configuration.
+func Health(sources []api.Source, endpoints []api.Endpoint) *Report {
+	report := newReport()
+	report.addHealth(sources, endpoints)
+	report.finish()
+	return report
+}
+
+func (r *Report) addHealth(sources []api.Source, endpoints []api.Endpoint) {
+	for _, source := range sources {
+		if !source.Deleted {
+			r.Sources++
+		}
+		r.Findings = append(r.Findings, sourceFindings(source)...)
+	}
+	r.Endpoints = len(endpoints)
+	for _, endpoint := range endpoints {
+		r.Findings = append(r.Findings, endpointFindings(endpoint)...)
+	}
+}
+
 // reportHealth adds what no plan can see.
 func (p *pass) reportHealth(ctx context.Context, found *survey) error {
-	for _, source := range found.sources {
-		if !source.Deleted {
-			p.report.Sources++
-		}
-		p.add(sourceFindings(source)...)
-	}
-	p.report.Endpoints = len(found.endpoints)
-	for _, endpoint := range found.endpoints {
-		p.add(p.endpointFindings(endpoint)...)
-	}
-
-	strangers := slices.DeleteFunc(found.strangers, func(e *api.Endpoint) bool {
+	p.report.addHealth(found.sources, found.endpoints)
+	strangers := slices.DeleteFunc(found.strangers, func(e api.Endpoint) bool {
 		return slices.ContainsFunc(p.config.ManagedElsewhere, func(name string) bool {
 			name = strings.TrimSpace(name)
 			return name == e.ID || strings.EqualFold(name, nameOf(e))
@@ -37,9 +49,19 @@ func (p *pass) reportHealth(ctx context.Context, found *survey) error {
 	return err
 }
 
-func nameOf(e *api.Endpoint) string { return e.SourceName + "/" + e.Name }
+func nameOf(e api.Endpoint) string { return e.SourceName + "/" + e.Name }
 
-func (p *pass) unmanaged(ctx context.Context, e *api.Endpoint) (Finding, error) {
+var plainWord = regexp.MustCompile(`^\w[\w./-]*$`)
+
+// argument names something in a command that people paste into a shell: by id, if its name would need quoting.
+func argument(name, id string) string {
+	if plainWord.MatchString(name) {
+		return name
+	}
+	return id
+}
+
+func (p *pass) unmanaged(ctx context.Context, e api.Endpoint) (Finding, error) {
 	history, err := p.history(ctx, e.ID)
 	f := Finding{
 		Kind: Unmanaged, State: Open, Name: nameOf(e), ID: e.ID,
@@ -52,7 +74,7 @@ func (p *pass) unmanaged(ctx context.Context, e *api.Endpoint) (Finding, error) 
 	return f, err
 }
 
-func (p *pass) endpointFindings(e *api.Endpoint) (findings []Finding) {
+func endpointFindings(e api.Endpoint) (findings []Finding) {
 	health := e.Health
 	add := func(f Finding) {
 		f.Name, f.ID = nameOf(e), e.ID
@@ -69,7 +91,7 @@ func (p *pass) endpointFindings(e *api.Endpoint) (findings []Finding) {
 		f := Finding{
 			Kind: Failing, State: Open, Count: health.Pending, Details: []string{health.LastError},
 			Summary: fmt.Sprintf("Every attempt since %s has failed, and it has %s waiting", when(health.FailingSince), count(health.Pending, "message")),
-			Remedy:  "Check the receiver", Command: "payhook endpoints probe " + e.ID,
+			Remedy:  "Check the receiver", Command: "payhook endpoints probe " + argument(nameOf(e), e.ID),
 		}
 		if health.Pending+health.Failed == 0 {
 			f.State = Note // Nothing is owed, and only the next event can end the run.
@@ -79,13 +101,10 @@ func (p *pass) endpointFindings(e *api.Endpoint) (findings []Finding) {
 	if health.Failed > 0 {
 		f := Finding{
 			Kind: FailedMessages, State: Open, Count: health.Failed, Summary: count(health.Failed, "message") + " failed",
-			Remedy: "Once the receiver works, run with --resend, or", Command: "payhook resend " + e.ID,
+			Remedy: "Once the receiver works", Command: "payhook resend " + argument(nameOf(e), e.ID),
 		}
 		if old := health.Failed - health.Resendable; e.Enabled && old > 0 {
 			f.Summary += fmt.Sprintf("; a resend cannot take %s, which a replay can", count(old, "old one"))
-		}
-		if p.config.Resend {
-			f.Remedy, f.Command = "To list them", "payhook messages list --status failed --endpoint "+e.ID
 		}
 		if health.Quota.BulkRemaining == 0 {
 			f.Summary += ". The hour's bulk resends are spent until " + when(health.Quota.BulkRetryAt)

@@ -91,7 +91,7 @@ func (r *Reconciler) Watch(ctx context.Context, show func(*Report) error) error 
 func (r *Reconciler) Pass(ctx context.Context) *Report {
 	p := &pass{
 		Reconciler: r,
-		report:     &Report{At: time.Now().UTC().Truncate(time.Second), Findings: []Finding{}, Errors: []string{}},
+		report:     newReport(),
 		sources:    map[string]*resource{},
 		endpoints:  map[string]*resource{},
 	}

@@ -5,9 +5,13 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"terraform-provider-payhook/internal/api"
+	"terraform-provider-payhook/internal/platform"
 )
 
 // relapseWindow bounds how often the gateway's own switch-off is undone: not
@@ -33,6 +37,7 @@ func (p *pass) repair(ctx context.Context, root *root, whole *plan) (outcome rep
 	if outcome.held, err = p.vet(ctx, whole); err != nil {
 		return outcome, err
 	}
+	holdTriggers(whole, outcome.held)
 	holdDependents(whole, outcome.held)
 	targets := whole.addresses(outcome.held)
 	if len(targets) == 0 {
@@ -137,11 +142,17 @@ func (r *resource) objection() string {
 	return ""
 }
 
-// vetUpdate judges an update in place by the endpoint as it is now.
+// vetUpdate judges an update in place by the endpoint as it is now, and by its past.
 func (p *pass) vetUpdate(ctx context.Context, r *resource, endpoint *api.Endpoint) (*hold, error) {
-	switch {
-	case endpoint == nil:
+	if endpoint == nil {
 		return &hold{reason: "the endpoint is not on this gateway"}, nil
+	}
+	history, err := p.history(ctx, endpoint.ID)
+	switch {
+	case err != nil:
+		return nil, err
+	case slices.ContainsFunc(r.changed(), func(name string) bool { return history.appliedPast(name, r.after[name]) }):
+		return &hold{reason: "it would undo an earlier apply, so this copy of the configuration may be out of date"}, nil
 	case endpoint.Enabled || r.after["enabled"] == false:
 		return nil, nil
 	case !endpoint.AutoDisabled:
@@ -149,11 +160,37 @@ func (p *pass) vetUpdate(ctx context.Context, r *resource, endpoint *api.Endpoin
 	case r.changes("url"):
 		return nil, nil // The gateway gave up on another URL than the one to come.
 	}
+	return p.vetRelease(ctx, endpoint, history)
+}
 
-	history, err := p.history(ctx, endpoint.ID)
-	if err != nil {
-		return nil, err
+// appliedPast reports whether an apply has moved the attribute on from the value, and none has brought it back.
+func (h history) appliedPast(attribute string, value any) bool {
+	// This is the audit log's spelling.
+	text, isText := value.(string)
+	if attribute == "url" {
+		text = platform.RedactURL(text)
+	} else if !isText && value != nil {
+		text = spell(value)
 	}
+	for _, e := range h {
+		for _, c := range e.Changes {
+			if c.Field != attribute || byHand(&e) || !did("update")(e) {
+				continue
+			}
+			// A remark follows a URL of which only the query changed.
+			if c.To == text || attribute == "url" && strings.HasPrefix(c.To, text+" ") {
+				return false
+			}
+			if c.From == text {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// vetRelease judges switching on an endpoint that the gateway switched off.
+func (p *pass) vetRelease(ctx context.Context, endpoint *api.Endpoint, history history) (*hold, error) {
 	switchOffs := slices.DeleteFunc(history, func(e api.AuditEntry) bool {
 		return !did("disable")(e) || p.now.Sub(e.At) > relapseWindow
 	})
@@ -170,6 +207,24 @@ func (p *pass) vetUpdate(ctx context.Context, r *resource, endpoint *api.Endpoin
 		return &hold{reason: "the receiver still answers " + http.StatusText(probe.StatusCode)}, nil
 	}
 	return nil, nil
+}
+
+// holdTriggers holds the updates that a replace_triggered_by may be waiting for.
+// Once such an update was made alone, no later plan would have the replacement.
+func holdTriggers(planned *plan, held map[string]*hold) {
+	triggers := map[string]string{}
+	for _, r := range planned.changes {
+		if r.ActionReason == tfjson.ActionReasonReplaceByTriggers {
+			for _, block := range r.dependsOn {
+				triggers[block] = r.Address
+			}
+		}
+	}
+	for _, r := range planned.changes {
+		if replaced := triggers[r.block()]; replaced != "" && held[r.Address] == nil {
+			held[r.Address] = &hold{"the configuration replaces another resource along with it", []string{replaced}}
+		}
+	}
 }
 
 // holdDependents also holds the updates that Terraform would not make without

@@ -158,6 +158,47 @@ resource "terraform_data" "new" {}`, stray.ID))
 	}
 }
 
+func TestStaleCheckoutDoesNotUndoAnApply(t *testing.T) {
+	s := newSite(t)
+	stale := shopSource + endpoint("orders", "https://pay.example.com/v1")
+	s.apply(stale)
+	for _, url := range []string{"https://pay.example.com/v2", "https://pay.example.com/v3?key=a", "https://pay.example.com/v3?key=b"} {
+		s.tf.Write("main.tf", shopSource+endpoint("orders", url))
+		s.reconcile(0, "--apply")
+	}
+	s.redirect("shop/orders")
+	s.reconcile(0, "--apply")
+
+	s.tf.Write("main.tf", stale)
+	s.reconcile(2, "--apply").wantHeld(reconcile.Unapplied, "shop/orders", "may be out of date")
+	s.wantURL("shop/orders", "https://pay.example.com/v3?key=b")
+
+	// Once a person has gone back to it, it is what drift is repaired to.
+	s.tf.Apply()
+	s.redirect("shop/orders")
+	s.reconcile(0, "--apply")
+}
+
+func TestApplyLosesNoReplacementThatAnUpdateTriggers(t *testing.T) {
+	s := newSite(t)
+	const firewall = `resource "terraform_data" "firewall" {
+  lifecycle { replace_triggered_by = [payhook_bank_endpoint.orders.url] }
+}`
+	s.apply(shopSource + endpoint("orders", s.receiver.URL) + firewall)
+	s.tf.Write("main.tf", shopSource+endpoint("orders", elsewhere)+firewall)
+
+	s.reconcile(2, "--apply").wantHeld(reconcile.Unapplied, "shop/orders", "replaces another resource")
+	s.wantURL("shop/orders", s.receiver.URL)
+}
+
+func TestApplyHoldsAValueThatIsNotKnownYet(t *testing.T) {
+	s := newSite(t)
+	s.apply(shopSource + endpoint("orders", s.receiver.URL, `enabled = timestamp() != ""`))
+	s.tamper("shop/orders", api.EndpointChange{Enabled: new(false)})
+
+	s.reconcile(2, "--apply").wantHeld(reconcile.Drift, "shop/orders", "not known until the apply")
+}
+
 func TestApplyInvokesNoAction(t *testing.T) {
 	tftest.NeedActions(t)
 	s := newSite(t)

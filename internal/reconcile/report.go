@@ -21,6 +21,10 @@ type Report struct {
 	Errors    []string  `json:"errors"`
 }
 
+func newReport() *Report {
+	return &Report{At: time.Now().UTC().Truncate(time.Second), Findings: []Finding{}, Errors: []string{}}
+}
+
 // Status sums a pass up.
 type Status string
 

@@ -24,8 +24,8 @@ const (
 )
 
 // resend works on every endpoint that is owed messages, and reports whether there was one.
-func (p *pass) resend(ctx context.Context, endpoints []*api.Endpoint) bool {
-	owed := slices.DeleteFunc(slices.Clone(endpoints), func(e *api.Endpoint) bool {
+func (p *pass) resend(ctx context.Context, endpoints []api.Endpoint) bool {
+	owed := slices.DeleteFunc(slices.Clone(endpoints), func(e api.Endpoint) bool {
 		return !e.Enabled || e.Health.Resendable == 0 && e.Health.Pending == e.Health.Resending
 	})
 	type result struct {
@@ -33,7 +33,7 @@ func (p *pass) resend(ctx context.Context, endpoints []*api.Endpoint) bool {
 		err     error
 	}
 	// One endpoint's error is no reason to stop the others.
-	results, _ := mapConcurrently(ctx, owed, trialsAtOnce, func(ctx context.Context, e *api.Endpoint) (result, error) {
+	results, _ := mapConcurrently(ctx, owed, trialsAtOnce, func(ctx context.Context, e api.Endpoint) (result, error) {
 		f := Finding{Kind: Resend, State: Done, Name: nameOf(e), ID: e.ID}
 		err := p.resendTo(ctx, e, &f)
 		return result{f, err}, nil
@@ -55,7 +55,7 @@ func (p *pass) resend(ctx context.Context, endpoints []*api.Endpoint) bool {
 
 // resendTo tries one message and, if that arrives, releases the others. It
 // writes what it did into f, whose Summary stays empty if there is nothing to say.
-func (p *pass) resendTo(ctx context.Context, e *api.Endpoint, f *Finding) error {
+func (p *pass) resendTo(ctx context.Context, e api.Endpoint, f *Finding) error {
 	health, batches := e.Health, p.batchesFor(e.Health)
 	failing := !health.FailingSince.IsZero()
 	switch {
@@ -97,7 +97,7 @@ func (p *pass) resendTo(ctx context.Context, e *api.Endpoint, f *Finding) error 
 }
 
 // release sends what a receiver that works again is owed, and adds that to f.
-func (p *pass) release(ctx context.Context, e *api.Endpoint, batches int, f *Finding) error {
+func (p *pass) release(ctx context.Context, e api.Endpoint, batches int, f *Finding) error {
 	due, err := p.client.RetryNow(ctx, e.ID)
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (p *pass) batchesFor(health *api.EndpointHealth) int {
 
 // candidates returns messages to try, in groups that are unlikely to share a
 // fault: the oldest failed, the newest failed, and the newest that wait for a retry.
-func (p *pass) candidates(ctx context.Context, e *api.Endpoint) ([][]api.Message, error) {
+func (p *pass) candidates(ctx context.Context, e api.Endpoint) ([][]api.Message, error) {
 	var groups [][]api.Message
 	page := api.Paging{Limit: api.DefaultPageSize}
 	if e.Health.Resendable > 0 {

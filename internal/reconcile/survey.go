@@ -15,9 +15,9 @@ type survey struct {
 	// sources are the managed ones, those of managed endpoints, and every deleted
 	// one that still holds unrouted events, for which no configuration is left to answer.
 	sources   []api.Source
-	endpoints []*api.Endpoint
+	endpoints []api.Endpoint
 	// strangers are the endpoints under a managed source that no state holds.
-	strangers []*api.Endpoint
+	strangers []api.Endpoint
 }
 
 func (p *pass) survey(ctx context.Context) (*survey, error) {
@@ -30,10 +30,10 @@ func (p *pass) survey(ctx context.Context) (*survey, error) {
 	found, rest := &survey{}, maps.Clone(p.endpoints)
 	for _, e := range slices.Concat(lists...) {
 		if p.endpoints[e.ID] == nil {
-			found.strangers = append(found.strangers, &e)
+			found.strangers = append(found.strangers, e)
 			continue
 		}
-		found.endpoints = append(found.endpoints, &e)
+		found.endpoints = append(found.endpoints, e)
 		delete(rest, e.ID)
 	}
 
@@ -44,7 +44,7 @@ func (p *pass) survey(ctx context.Context) (*survey, error) {
 	}
 	hosts := map[string]bool{}
 	for _, e := range guests {
-		found.endpoints, hosts[e.SourceID] = append(found.endpoints, e), true
+		found.endpoints, hosts[e.SourceID] = append(found.endpoints, *e), true
 	}
 	sources, err := client.Collect(p.client.Sources(ctx, api.SourceQuery{Health: true, Deleted: true}))
 	found.sources = slices.DeleteFunc(sources, func(s api.Source) bool { return p.sources[s.ID] == nil && !hosts[s.ID] && !s.Deleted })

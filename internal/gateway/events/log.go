@@ -42,7 +42,7 @@ func (s *Service) Messages(ctx context.Context, q api.MessageQuery) (page api.Pa
 func parseStatus(text api.Status) (api.Status, error) {
 	status := api.Status(strings.ToLower(strings.TrimSpace(string(text))))
 	switch {
-	case status == "canceled": //nolint:misspell // the other spelling
+	case status == "canceled":
 		return api.Cancelled, nil
 	case status == "" || slices.Contains(api.Statuses, status):
 		return status, nil

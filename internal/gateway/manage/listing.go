@@ -20,10 +20,13 @@ func showEndpoint(catalog *store.Catalog, e *store.Endpoint) api.Endpoint {
 
 func endpointHealth(v *store.View, endpoints []*store.Endpoint) ([]api.EndpointHealth, error) {
 	health, err := v.EndpointHealth(endpoints)
-	for i := range health {
-		health[i].DeleteRefusal = undelivered(v.Catalog.Path(endpoints[i]), health[i].Pending+health[i].Failed)
+	if err != nil {
+		return nil, err
 	}
-	return health, err
+	for i, e := range endpoints {
+		health[i].DeleteRefusal = undelivered(v.Catalog.Path(e), health[i].Pending+health[i].Failed)
+	}
+	return health, nil
 }
 
 func (s *Service) readEndpoints(ctx context.Context, endpoints []*store.Endpoint, withHealth bool) ([]api.Endpoint, error) {

@@ -68,7 +68,7 @@ func (k Kind) Parse(text string) int64 {
 	if !ok || err != nil {
 		return 0
 	}
-	return int64(id) //nolint:gosec // parsed to 63 bits
+	return int64(id)
 }
 
 // Cursor reads a page's cursor, which is an id of this kind. No cursor is 0.

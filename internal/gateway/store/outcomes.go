@@ -31,9 +31,9 @@ type Outcome struct {
 // each endpoint whose last outcome here is a failure.
 func (s *Store) Record(ctx context.Context, outcomes []Outcome) (failingSince map[int64]time.Time, err error) {
 	err = s.share(ctx, recording, func(tx *Tx) error {
-		rows := make([][]any, len(outcomes))
+		rows := make([][]any, 0, len(outcomes))
 		for i := range outcomes {
-			rows[i] = outcomes[i].messageRow()
+			rows = append(rows, outcomes[i].messageRow())
 		}
 		held, err := tx.each(`UPDATE messages SET status = $1, queue = $2, due_at = $3, finished_at = $4, step = $5, attempts = $6,
 			last_code = $7, last_result = $8, last_attempt_at = $9, lease_until = NULL, resume_at = 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 
 	"terraform-provider-payhook/internal/api"
@@ -57,12 +58,13 @@ type Backlog struct {
 func (v *View) Backlogs() (backlogs []Backlog, err error) {
 	from := ` FROM messages` + v.by("messages_due") + ` WHERE due_at IS NOT NULL`
 	next := `(SELECT endpoint_id` + from + ` AND endpoint_id > %s ORDER BY endpoint_id, queue, due_at LIMIT 1)`
-	query := `WITH RECURSIVE waiting (id) AS (SELECT ` + fmt.Sprintf(next, "0") +
-		` UNION ALL SELECT ` + fmt.Sprintf(next, "waiting.id") + ` FROM waiting WHERE waiting.id IS NOT NULL) SELECT id`
+	var heads [Queues]string
 	for q := range Queues {
-		query += fmt.Sprintf(`, (SELECT due_at`+from+` AND endpoint_id = waiting.id AND queue = %d ORDER BY due_at LIMIT 1)`, q)
+		heads[q] = fmt.Sprintf(`(SELECT due_at`+from+` AND endpoint_id = waiting.id AND queue = %d ORDER BY due_at LIMIT 1)`, q)
 	}
-	query += `, (SELECT next_at FROM resend_paces WHERE endpoint_id = waiting.id) FROM waiting WHERE id IS NOT NULL`
+	query := `WITH RECURSIVE waiting (id) AS (SELECT ` + fmt.Sprintf(next, "0") +
+		` UNION ALL SELECT ` + fmt.Sprintf(next, "waiting.id") + ` FROM waiting WHERE waiting.id IS NOT NULL) SELECT id, ` +
+		strings.Join(heads[:], ", ") + `, (SELECT next_at FROM resend_paces WHERE endpoint_id = waiting.id) FROM waiting WHERE id IS NOT NULL`
 	err = v.query(query, nil, func(scan scanner) error {
 		var b Backlog
 		var due [Queues]sql.NullInt64

@@ -69,9 +69,9 @@ func (tx *Tx) QueueResend(kind ResendKind, endpointID int64, eventIDs []int64) (
 	} else {
 		statement += ` WHERE messages.status IN ('failed', 'cancelled')`
 	}
-	rows := make([][]any, len(eventIDs))
-	for i, eventID := range eventIDs {
-		rows[i] = []any{eventID, endpointID, int64(queue), millis(tx.Now), batch}
+	rows := make([][]any, 0, len(eventIDs))
+	for _, eventID := range eventIDs {
+		rows = append(rows, []any{eventID, endpointID, int64(queue), millis(tx.Now), batch})
 	}
 	changed, err := tx.each(statement, rows)
 	if err != nil {

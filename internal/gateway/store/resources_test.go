@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 
 	"terraform-provider-payhook/internal/api"
@@ -19,7 +20,7 @@ func TestSecretsAreEncryptedAndSurviveARekey(t *testing.T) {
 		f.ok(f.view().query(`SELECT settings, secrets FROM resources`, nil, func(scan scanner) error {
 			var settings, sealed []byte
 			err := scan(&settings, &sealed)
-			if row := append(settings, sealed...); bytes.Contains(row, []byte(key.Text()[6:])) || bytes.Contains(row, key.Bytes()) {
+			if row := slices.Concat(settings, sealed); bytes.Contains(row, []byte(key.Text()[6:])) || bytes.Contains(row, key.Bytes()) {
 				t.Error("a row holds the secret in the clear")
 			}
 			return err

@@ -57,7 +57,7 @@ func newSealer(key api.Secret) (*sealer, error) {
 func rowLabel(id int64) []byte { return binary.AppendVarint(nil, id) }
 
 func (s *sealer) seal(row int64, plain []byte) []byte {
-	return s.aead.Seal(nil, nil, plain, rowLabel(row)) //nolint:gosec // the AEAD draws its own nonce
+	return s.aead.Seal(nil, nil, plain, rowLabel(row)) // the AEAD draws its own nonce
 }
 
 func (s *sealer) open(row int64, sealed []byte) ([]byte, error) {

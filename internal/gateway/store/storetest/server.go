@@ -62,7 +62,7 @@ func programs() (string, error) {
 }
 
 func (s *Server) create(ctx context.Context) error {
-	initdb := exec.CommandContext(ctx, filepath.Join(s.bin, "initdb"), //nolint:gosec // the installed server
+	initdb := exec.CommandContext(ctx, filepath.Join(s.bin, "initdb"),
 		"-D", filepath.Join(s.dir, "data"), "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 	if err := unprivileged(initdb, s.dir); err != nil {
 		return err
@@ -103,7 +103,7 @@ func (s *Server) Start(ctx context.Context) error {
 	for _, setting := range s.settings {
 		args = append(args, "-c", setting)
 	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), "sh", args...) //nolint:gosec // the installed server
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "sh", args...)
 	if err := unprivileged(cmd, s.dir); err != nil {
 		return err
 	}

@@ -79,11 +79,17 @@ func (s *Service) Secret(id string) (api.SecretValue, error) {
 	return api.SecretValue{SecretInfo: e.Keys.Info(), Value: api.Secret(e.Keys.Entries[0].Key.Text())}, nil
 }
 
-// RotateSecret gives an endpoint a new secret.
+// RotateSecret gives an endpoint a new secret. A supplied one may be just what
+// the receiver holds, so installing it makes the waiting messages due.
 func (s *Service) RotateSecret(ctx context.Context, id string, req api.Rotation) (api.SecretInfo, error) {
 	overlap := api.DefaultOverlap
 	set(&overlap, req.Overlap)
-	return s.changeRing(ctx, "secret.rotate", id, overlap, func(p *platform.Platform) (platform.Key, error) { return keyOrNew(p, req.Secret) })
+	before, _ := s.Store.Catalog.LiveEndpoint(id) // changeRing reports one that is missing
+	info, err := s.changeRing(ctx, "secret.rotate", id, overlap, func(p *platform.Platform) (platform.Key, error) { return keyOrNew(p, req.Secret) })
+	if err == nil && req.Secret != "" && before != nil && info.Version > before.Keys.Version() {
+		_, err = s.Store.MakeDue(context.WithoutCancel(ctx), before.ID)
+	}
+	return info, err
 }
 
 // RevokeSecrets ends every secret of an endpoint but the current one.

@@ -32,6 +32,8 @@ type connection struct {
 	// sawDeletion is set once a refresh finds that something with a secret is gone.
 	// The plan to create it again is a drift plan, which must not need the secret.
 	sawDeletion atomic.Bool
+	// created holds the ids of the endpoints that this apply has created.
+	created sync.Map
 
 	clock struct {
 		sync.Mutex

@@ -40,12 +40,17 @@ func found(diags *diag.Diagnostics, summary string, err error) bool {
 	return err == nil
 }
 
-// warnOfRefusal says in the plan that the apply would refuse a delete.
-func warnOfRefusal(diags *diag.Diagnostics, what, refusal string) {
-	if refusal != "" {
-		diags.AddWarning("The gateway will refuse to delete "+what,
-			refusal+"\n\nA new force_destroy = true counts only after it has been applied by itself.")
+// reportRefusal says in the plan that the apply would refuse a delete. For
+// -replace that takes an error, since Terraform drops the warnings of that step.
+func reportRefusal(diags *diag.Diagnostics, severity diag.Severity, what, refusal string) {
+	if refusal == "" {
+		return
 	}
+	add := diags.AddWarning
+	if severity == diag.SeverityError {
+		add = diags.AddError
+	}
+	add("The gateway will refuse to delete "+what, refusal+".\n\nTo delete it all the same, set force_destroy = true and apply that by itself first.")
 }
 
 func addBug(diags *diag.Diagnostics, err error) {

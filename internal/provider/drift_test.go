@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"terraform-provider-payhook/internal/api"
+	"terraform-provider-payhook/internal/gateway"
+	"terraform-provider-payhook/internal/gateway/gatewaytest"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -208,4 +210,21 @@ ephemeral "payhook_secret" "$P" {
 	check(t, r.gw.Client.DeleteSource(t.Context(), old.SourceID, true))
 	r.Apply("destroy")
 	equal(t, "state", r.Expect(0, "state", "list").Stdout, "")
+}
+
+func TestRebuiltGatewayIsFilledByOneApply(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, everything)
+	r.Apply()
+	ingestURL := r.source(platform.Bank).IngestURL
+
+	r.gw = gatewaytest.New(t, func(c *gateway.Config) { c.PublicURL = "https://gateway.example.com" })
+	receiver := r.gw.ReceiverAt("pay.example.com")
+	r.Connect(r.gw.URL, r.gw.Token)
+	says(t, r.Apply(), "9 added, 0 changed, 0 destroyed")
+	r.Plan(0)
+	equal(t, "ingest_url", r.source(platform.Bank).IngestURL, ingestURL)
+	r.sender(platform.Bank).Send()
+	r.gw.Settle()
+	equal(t, "delivered", len(receiver.Accepted()), 1)
 }

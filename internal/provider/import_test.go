@@ -149,14 +149,19 @@ resource "payhook_resend" "orders" { endpoint_id = %q }`, r.endpoint(platform.Ba
 	r.driftPlan(0)
 }
 
-// importing runs the import command, which takes no option after its arguments.
 func (r *rig) importing(code int, address, id string) tfrun.Result {
 	r.t.Helper()
+	return r.verbatim(code, "import", address, id)
+}
+
+// verbatim runs a command that takes no option after its arguments.
+func (r *rig) verbatim(code int, command string, args ...string) tfrun.Result {
+	r.t.Helper()
 	cmd := r.Command(r.t.Context())
-	cmd.Args = []string{cmd.Path, "import", "-no-color", address, id}
+	cmd.Args = append([]string{cmd.Path, command, "-no-color"}, args...)
 	out, _ := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != code {
-		r.t.Fatalf("import of %s exited with %d:\n%s", id, cmd.ProcessState.ExitCode(), out)
+		r.t.Fatalf("%s %s exited with %d:\n%s", command, args, cmd.ProcessState.ExitCode(), out)
 	}
 	return tfrun.Result{Stdout: string(out)}
 }

@@ -161,7 +161,7 @@ func (payhookProvider) Functions(context.Context) []func() function.Function {
 	return factories[function.Function](urlProblemsFunction{})
 }
 
-// factories shares one instance of each type among all requests; none has state of its own.
+// factories shares one instance of each type among all requests.
 func factories[T any](instances ...T) []func() T {
 	made := make([]func() T, len(instances))
 	for i, instance := range instances {

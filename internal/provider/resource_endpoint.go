@@ -21,7 +21,10 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
-type endpointResource struct{ platformResource }
+type endpointResource struct {
+	platformResource
+	refreshes refreshLog[endpointModel] // by source and name
+}
 
 var (
 	_ resource.ResourceWithIdentity    = (*endpointResource)(nil)
@@ -30,7 +33,7 @@ var (
 )
 
 func newEndpointResource(gw *connection, p *platform.Platform) *endpointResource {
-	return &endpointResource{platformResource{endpointIdentity, gw, p, "endpoint"}}
+	return &endpointResource{platformResource: platformResource{endpointIdentity, gw, p, "endpoint"}}
 }
 
 type endpointModel struct {
@@ -129,15 +132,18 @@ func (r *endpointResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	diags := &resp.Diagnostics
 	state := decode[endpointModel](ctx, req.State.Schema, req.State.Raw, diags)
 	if req.Plan.Raw.IsNull() {
-		r.warnOfDelete(ctx, state, diags)
+		r.checkDelete(ctx, state, diag.SeverityWarning, diags)
 		return
 	}
 	plan := decode[endpointModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
 	switch {
 	case req.State.Raw.IsNull():
+		if old, ok := r.refreshes.find(plan.SourceID, plan.Name); ok {
+			r.checkDelete(ctx, old, diag.SeverityError, diags)
+		}
 	case !plan.SourceID.Equal(state.SourceID):
 		resp.RequiresReplace.Append(path.Root("source_id"))
-		r.warnOfDelete(ctx, state, diags)
+		r.checkDelete(ctx, state, diag.SeverityWarning, diags)
 	default:
 		plan.ID = state.ID
 		plan.DisableAfter = ignoreSpelling(plan.DisableAfter, state.DisableAfter, sameDuration)
@@ -154,13 +160,13 @@ func (r *endpointResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	resp.Plan.Raw = encode(ctx, req.Plan.Schema, plan, diags)
 }
 
-func (r *endpointResource) warnOfDelete(ctx context.Context, state endpointModel, diags *diag.Diagnostics) {
+func (r *endpointResource) checkDelete(ctx context.Context, state endpointModel, severity diag.Severity, diags *diag.Diagnostics) {
 	if state.ForceDestroy.ValueBool() {
 		return
 	}
 	e, err := r.gw.endpointHealth.get(ctx, state.ID.ValueString())
 	if found(diags, "Cannot read the endpoint", err) {
-		warnOfRefusal(diags, label(e), e.Health.DeleteRefusal)
+		reportRefusal(diags, severity, label(e), e.Health.DeleteRefusal)
 	}
 }
 
@@ -188,6 +194,7 @@ func (r *endpointResource) Create(ctx context.Context, req resource.CreateReques
 		return
 	}
 	r.gw.endpoints.add(e)
+	r.gw.created.Store(e.ID, true)
 	plan.ID, plan.DisabledReason = types.StringValue(e.ID), optionalText(e.DisabledReason)
 	resp.State.Raw = encode(ctx, req.Plan.Schema, plan, diags)
 	r.identify(resp.Identity, e.ID)
@@ -207,7 +214,9 @@ func (r *endpointResource) Read(ctx context.Context, req resource.ReadRequest, r
 	if errors.Is(err, api.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
 	} else if !failed(diags, "Cannot read the endpoint", err) {
-		resp.State.Raw = encode(ctx, req.State.Schema, state.refreshed(e), diags)
+		state = state.refreshed(e)
+		resp.State.Raw = encode(ctx, req.State.Schema, state, diags)
+		r.refreshes.note(state, state.SourceID, state.Name)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-payhook/internal/api"
+	"terraform-provider-payhook/internal/client"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -29,15 +30,10 @@ func newSecretResource(gw *connection, p *platform.Platform) *secretResource {
 	return &secretResource{platformResource{perEndpointIdentity, gw, p, "secret"}}
 }
 
-// Keys of a secret's private state.
-const (
-	// dueKey is the gateway's time at the last refresh, if rotation was then due.
-	// ModifyPlan runs again at apply and must decide the same, so it reads no
-	// clock. Saving the time at every refresh would dirty -refresh-only plans.
-	dueKey = "due_at"
-	// importedKey is set from an import until the first update.
-	importedKey = "imported"
-)
+// dueKey holds, in private state, the gateway's time at the last refresh, if
+// rotation was then due. ModifyPlan runs again at apply and must decide the same,
+// so it reads no clock. Saving the time at every refresh would dirty -refresh-only plans.
+const dueKey = "due_at"
 
 type secretModel struct {
 	ID                types.String `tfsdk:"id"`
@@ -78,9 +74,11 @@ func (r *secretResource) Schema(_ context.Context, _ resource.SchemaRequest, res
 			}),
 		},
 		"rotate_triggers": schema.MapAttribute{
-			MarkdownDescription: "Any values. Setting or changing them rotates the key. Removing them all does not, nor does setting the first ones after an import.",
-			ElementType:         types.StringType,
-			Optional:            true,
+			MarkdownDescription: fmt.Sprintf("Any values. Setting or changing them rotates the key; removing them all does not. "+
+				"Those that the resource is created with, or gets in the first apply within %.0f days after an import, are only recorded, "+
+				"unless `overlap` is `0s`.", importGrace.Hours()/24),
+			ElementType: types.StringType,
+			Optional:    true,
 		},
 		"overlap": durationAttribute(api.DefaultOverlap, "How long a replaced key stays live beside the new one. "+inOverlap+
 			" After a leak, rotate with `0s`: changing it to that revokes every earlier key at once and for good."),
@@ -101,7 +99,8 @@ func (r *secretResource) Schema(_ context.Context, _ resource.SchemaRequest, res
 	resp.Schema = schema.Schema{
 		MarkdownDescription: fmt.Sprintf("The key that signs what a `%s` receives, and its rotation. The key never reaches state or a plan: "+
 			"read it with the ephemeral `payhook_secret`. Without `secret_wo`, a new resource adopts the key that the endpoint already has. "+
-			"Importing, replacing or destroying the resource leaves the key as it is.", typeName(p, "endpoint")),
+			"Importing, replacing or destroying the resource leaves the key as it is. "+
+			"The exception is the answer to a leak: new `rotate_triggers` together with `overlap = \"0s\"` always rotate.", typeName(p, "endpoint")),
 		Attributes: attributes,
 	}
 }
@@ -140,16 +139,28 @@ func (r *secretResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 }
 
 func triggered(ctx context.Context, plan, state secretModel, private privateState, diags *diag.Diagnostics) bool {
-	if !differs(plan.RotateTriggers, state.RotateTriggers) || !plan.RotateTriggers.IsUnknown() && len(plan.RotateTriggers.Elements()) == 0 {
+	switch {
+	case !plan.hasTriggers() || !differs(plan.RotateTriggers, state.RotateTriggers):
 		return false
+	case !justImported(ctx, private, diags):
+		return true
+	case plan.answersLeak():
+		diags.AddAttributeWarning(path.Root("rotate_triggers"), "These triggers rotate the imported key",
+			`With overlap = "0s" they are taken as the answer to a leak, and the present key ends at once. To keep it, import with a longer overlap.`)
+		return true
 	}
-	imported, _ := readPrivate[bool](ctx, private, importedKey, diags)
-	if imported {
-		diags.AddAttributeWarning(path.Root("rotate_triggers"), "These triggers do not rotate the key",
-			"The secret was imported, so its first rotate_triggers are only recorded. Change them again to rotate.")
-	}
-	return !imported
+	diags.AddAttributeWarning(path.Root("rotate_triggers"), "These triggers do not rotate the key",
+		`The secret was just imported, so its first rotate_triggers are only recorded. To rotate, change them after this apply, or set overlap = "0s".`)
+	return false
 }
+
+// hasTriggers is true if they are unknown.
+func (m secretModel) hasTriggers() bool {
+	return m.RotateTriggers.IsUnknown() || len(m.RotateTriggers.Elements()) > 0
+}
+
+// answersLeak reports whether triggers come with no overlap, or may. Even the first such triggers rotate.
+func (m secretModel) answersLeak() bool { return m.hasTriggers() && durationOf(m.Overlap) == 0 }
 
 func aged(ctx context.Context, plan secretModel, private privateState, diags *diag.Diagnostics) bool {
 	refreshedAt, due := readPrivate[time.Time](ctx, private, dueKey, diags)
@@ -178,12 +189,28 @@ func (r *secretResource) Create(ctx context.Context, req resource.CreateRequest,
 		return
 	}
 	plan.ID = plan.EndpointID
-	if info, ok := r.apply(ctx, config, plan, secretModel{}, resp.Private, diags); ok {
-		if info.Version == 0 {
-			info = e.Secret
-		}
-		resp.State.Raw = encode(ctx, req.Plan.Schema, plan.withKey(info), diags)
-		r.identify(resp.Identity, e.ID)
+	info, ok := r.apply(ctx, config, plan, secretModel{}, resp.Private, diags)
+	if !ok {
+		return
+	}
+	if info.Version == 0 {
+		info = e.Secret
+	}
+	resp.State.Raw = encode(ctx, req.Plan.Schema, plan.withKey(info), diags)
+	r.identify(resp.Identity, e.ID)
+	if _, isNew := r.gw.created.Load(e.ID); isNew && !plan.SecretWOVersion.IsNull() {
+		r.resendRefused(ctx, e, diags)
+	}
+}
+
+// resendRefused resends what has failed at an endpoint that this apply created,
+// which until now signed with a key that its receiver never held. The gateway
+// itself hastens the messages that still wait. An error would taint the secret.
+func (r *secretResource) resendRefused(ctx context.Context, e api.Endpoint, diags *diag.Diagnostics) {
+	defer r.gw.endpointHealth.forget(e.ID)
+	if _, err := r.gw.client.Resend(ctx, e.ID, client.ResendOptions{}); err != nil {
+		diags.AddWarning("The new "+label(e)+" may have failed messages",
+			fmt.Sprintf("Any that failed before its secret was installed could not be resent: %v\n\nTo send them:\n\n  payhook resend %s", err, e.ID))
 	}
 }
 
@@ -202,6 +229,7 @@ func (r *secretResource) Read(ctx context.Context, req resource.ReadRequest, res
 	}
 	state = state.withKey(e.Secret)
 	resp.State.Raw = encode(ctx, req.State.Schema, state, diags)
+	ageImportMark(ctx, r.gw, resp.Private, diags)
 
 	if state.RotateAfter.IsNull() {
 		return
@@ -234,7 +262,7 @@ func (r *secretResource) Update(ctx context.Context, req resource.UpdateRequest,
 	}
 	resp.State.Raw = encode(ctx, req.Plan.Schema, plan, diags)
 	deletePrivate(ctx, resp.Private, dueKey, diags)
-	deletePrivate(ctx, resp.Private, importedKey, diags)
+	deletePrivate(ctx, resp.Private, importMarkKey, diags)
 }
 
 // apply revokes and rotates as planned. The info is zero if there was nothing to do.
@@ -242,7 +270,7 @@ func (r *secretResource) Update(ctx context.Context, req resource.UpdateRequest,
 func (r *secretResource) apply(ctx context.Context, config, plan, state secretModel, private privateState, diags *diag.Diagnostics) (info api.SecretInfo, ok bool) {
 	id, own := plan.EndpointID.ValueString(), suppliedKey(config, plan, state)
 	installs := plan.Version.IsUnknown() && !own.version.IsNull()
-	generates := plan.Version.IsUnknown() && own.version.IsNull() && !state.Version.IsNull()
+	generates := plan.Version.IsUnknown() && own.version.IsNull() && (!state.Version.IsNull() || plan.answersLeak())
 	rotation := api.Rotation{Overlap: new(durationOf(plan.Overlap))}
 	if installs {
 		rotation.Secret = own.forApply(diags)
@@ -278,7 +306,7 @@ func (r *secretResource) ImportState(ctx context.Context, req resource.ImportSta
 	diags := &resp.Diagnostics
 	if e, ok := r.importEndpoint(ctx, r.gw, r.platform.Name, req, resp); ok {
 		resp.State.Raw = encode(ctx, resp.State.Schema, adoptedSecret(e), diags)
-		writePrivate(ctx, resp.Private, importedKey, true, diags)
+		markImported(ctx, r.gw, resp.Private, diags)
 	}
 }
 

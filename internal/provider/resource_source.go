@@ -18,7 +18,10 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
-type sourceResource struct{ platformResource }
+type sourceResource struct {
+	platformResource
+	refreshes refreshLog[sourceModel] // by name
+}
 
 var (
 	_ resource.ResourceWithIdentity    = (*sourceResource)(nil)
@@ -27,7 +30,7 @@ var (
 )
 
 func newSourceResource(gw *connection, p *platform.Platform) *sourceResource {
-	return &sourceResource{platformResource{sourceIdentity, gw, p, "source"}}
+	return &sourceResource{platformResource: platformResource{sourceIdentity, gw, p, "source"}}
 }
 
 type sourceModel struct {
@@ -140,15 +143,19 @@ func (r *sourceResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	diags := &resp.Diagnostics
 	state := decode[sourceModel](ctx, req.State.Schema, req.State.Raw, diags)
 	if req.Plan.Raw.IsNull() {
-		r.warnOfDelete(ctx, state, diags)
+		r.checkDelete(ctx, state, diag.SeverityWarning, diags)
 		return
 	}
 	plan := decode[sourceModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
 	plan.Name = ignoreSpelling(plan.Name, state.Name, sameName)
-	if !req.State.Raw.IsNull() {
+	if req.State.Raw.IsNull() {
+		if old, ok := r.refreshes.find(plan.Name); ok {
+			r.checkDelete(ctx, old, diag.SeverityError, diags)
+		}
+	} else {
 		if !plan.Name.Equal(state.Name) {
 			resp.RequiresReplace.Append(path.Root("name"))
-			r.warnOfDelete(ctx, state, diags)
+			r.checkDelete(ctx, state, diag.SeverityWarning, diags)
 			return
 		}
 		plan.ID, plan.IngestURL = state.ID, state.IngestURL
@@ -171,13 +178,13 @@ func (r *sourceResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 
 func sameName(a, b types.String) bool { return strings.EqualFold(a.ValueString(), b.ValueString()) }
 
-func (r *sourceResource) warnOfDelete(ctx context.Context, state sourceModel, diags *diag.Diagnostics) {
+func (r *sourceResource) checkDelete(ctx context.Context, state sourceModel, severity diag.Severity, diags *diag.Diagnostics) {
 	if state.ForceDestroy.ValueBool() {
 		return
 	}
 	s, err := r.gw.sourceHealth.get(ctx, state.ID.ValueString())
 	if found(diags, "Cannot read the source", err) {
-		warnOfRefusal(diags, s.Platform+" source "+s.Name, s.Health.DeleteRefusal)
+		reportRefusal(diags, severity, s.Platform+" source "+s.Name, s.Health.DeleteRefusal)
 	}
 }
 
@@ -232,7 +239,9 @@ func (r *sourceResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if s.IngestURL != state.IngestURL.ValueString() {
 		r.warnOfIngestURL(s, diags)
 	}
-	resp.State.Raw = encode(ctx, req.State.Schema, state.refreshed(s), diags)
+	state = state.refreshed(s)
+	resp.State.Raw = encode(ctx, req.State.Schema, state, diags)
+	r.refreshes.note(state, state.Name)
 }
 
 func (r *sourceResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

@@ -348,3 +348,23 @@ func TestCutOverAndBackLeavesTheHandlerUnchanged(t *testing.T) {
 		equal(t, "accepted", len(handler.Accepted()), 5)
 	}
 }
+
+func TestRotationThatFailedIsStillPlanned(t *testing.T) {
+	t.Parallel()
+	o := newOutage(t, platform.Bank, `
+resource "payhook_bank_secret" "orders" {
+  endpoint_id     = local.id
+  rotate_triggers = { n = "first" }
+}`)
+	o.Apply()
+	key := o.gw.Secret(o.id)
+	o.edit("first", "second")
+	o.Connect(o.proxy.URL, o.gw.NewToken("reader", api.ScopeRead))
+	says(t, o.Expect(1, "apply", "-auto-approve"), "Cannot rotate the secret")
+	equal(t, "key", o.gw.Secret(o.id), key)
+
+	o.asAdmin()
+	o.Apply()
+	equal(t, "rotated", o.gw.Secret(o.id) != key, true)
+	o.Plan(0)
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,10 +19,12 @@ func auditCommand() *cobra.Command {
 	}
 	var query api.AuditQuery
 	endpoint, source := endpointFlag(cmd, "endpoint", "only changes to this `endpoint`"), sourceFlag(cmd, "only changes to this `source`")
-	cmd.MarkFlagsMutuallyExclusive("endpoint", "source")
 	cmd.Flags().Var((*timeFlag)(&query.Since), "since", `only changes since, such as "2h" or "2027-01-31"`)
 	limit := limitFlag(cmd)
 	return remote(cmd, func(ctx context.Context, s session, _ []string) (err error) {
+		if *endpoint != "" && *source != "" {
+			return usageError(cmd, errors.New("give either --endpoint or --source"))
+		}
 		if query.TargetID, err = s.endpointID(ctx, *endpoint); *source != "" {
 			query.TargetID, err = s.sourceID(ctx, *source)
 		}
@@ -29,7 +32,7 @@ func auditCommand() *cobra.Command {
 			return err
 		}
 		query.Paging = pageFor(*limit)
-		entries, cut, err := client.Take(s.client.Audit(ctx, query), int(*limit))
+		entries, cut, err := client.Take(s.client.Audit(ctx, query), *limit)
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,11 @@ They are no longer reported, and are deleted under the usual retention; until th
 		if err != nil {
 			return fmt.Errorf("%w%s", err, onlyIf(n > 0, "; "+plural(n, noun)+" had been dismissed"))
 		}
-		return s.show(api.Count{Count: n}, func() { s.linef("Dismissed %s.", plural(n, noun)) })
+		missed := len(slices.Compact(slices.Sorted(slices.Values(args)))) - n
+		if missed > 0 {
+			defer s.notef("%s matched no unrouted event: `payhook sources unrouted %s` lists them.", plural(missed, "id"), *source)
+		}
+		return offUnless(missed <= 0, s.show(api.Count{Count: n}, func() { s.linef("Dismissed %s.", plural(n, noun)) }))
 	})
 }
 

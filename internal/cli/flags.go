@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -55,7 +57,7 @@ func (t *timeFlag) Set(text string) error {
 	}
 	ago, err := api.ParseDuration(strings.TrimSuffix(strings.TrimSpace(text), "ago"))
 	if err != nil && clean != "NOW" {
-		return fmt.Errorf(`%q is not a time: write how long ago ("2h", "3d"), a date ("2027-01-31") or a timestamp ("2027-01-31T09:00:00+07:00")`, text)
+		return errors.New(`it is not a time: write how long ago ("2h", "3d"), a date ("2027-01-31") or a timestamp ("2027-01-31T09:00:00+07:00")`)
 	}
 	*t = timeFlag(time.Now().Add(-ago.Std()))
 	return nil
@@ -101,14 +103,31 @@ func completeFrom[S ~string](cmd *cobra.Command, flag string, values []S) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(offers, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func limitFlag(cmd *cobra.Command) *uint {
-	return cmd.Flags().UintP("limit", "n", 30, "show at most this many; 0 shows all")
+// countFlag is a number that is not negative.
+type countFlag int
+
+func (c *countFlag) Set(text string) error {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n < 0 {
+		return errors.New("write a whole number, 0 or more")
+	}
+	*c = countFlag(n)
+	return nil
+}
+
+func (c *countFlag) String() string { return strconv.Itoa(int(*c)) }
+func (*countFlag) Type() string     { return "number" }
+
+func limitFlag(cmd *cobra.Command) *int {
+	limit := 30
+	cmd.Flags().VarP((*countFlag)(&limit), "limit", "n", "show at most this many; 0 shows all")
+	return &limit
 }
 
 // pageFor is the page size that reads limit items, and one more, in the fewest requests.
-func pageFor(limit uint) api.Paging {
+func pageFor(limit int) api.Paging {
 	if limit == 0 {
 		return api.Paging{Limit: api.MaxPageSize}
 	}
-	return api.Paging{Limit: int(min(limit+1, api.MaxPageSize))}
+	return api.Paging{Limit: min(limit, api.MaxPageSize-1) + 1}
 }

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
+	"log"
 	"net"
 	"net/http"
 	"os"
@@ -97,7 +97,7 @@ func keptCertificate(dir, host string) (cert tls.Certificate, caFile string, err
 func serveUntilDone(ctx context.Context, socket net.Listener, receiver *localReceiver) error {
 	server := &http.Server{
 		Handler: receiver, ReadTimeout: 10 * time.Second,
-		ErrorLog: slog.NewLogLogger(slog.NewTextHandler(receiver.out.errOut, nil), slog.LevelWarn),
+		ErrorLog: log.New(receiver.out.errOut, "", 0),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
@@ -139,6 +139,9 @@ func (l *localReceiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if h.Valid {
 		event := l.sign.platform.rules.Identify(r.Header, body)
 		h.Answer, h.WebhookID, h.EventType, h.Reference, h.Body = l.status, event.WebhookID, event.Type, event.Reference, string(body)
+	}
+	if h.Reason == platform.BadSignature {
+		h.Detail = "the signature does not match the secret; a gateway signs with the endpoint's own, which `payhook secret show` prints"
 	}
 	l.print(h)
 	w.WriteHeader(h.Answer)

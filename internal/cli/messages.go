@@ -39,7 +39,7 @@ func messagesList() *cobra.Command {
 			return err
 		}
 		query.Paging = pageFor(*limit)
-		messages, cut, err := client.Take(s.client.Messages(ctx, query), int(*limit))
+		messages, cut, err := client.Take(s.client.Messages(ctx, query), *limit)
 		if err != nil {
 			return err
 		}

@@ -157,12 +157,12 @@ func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("--since %q listed %d, want %d", since, got, want)
 		}
 	}
-	o.run("messages", "list", "--since", "01/02/2027").want(1, `"01/02/2027" is not a time`)
+	o.run("messages", "list", "--since", "01/02/2027").want(1, `"01/02/2027" for "--since" flag: it is not a time`)
 }
 
 func TestMistakesExitWithTheUsage(t *testing.T) {
 	t.Parallel()
-	run(t, "endpoints", "lsit").want(1, "choose from list, show, probe, test")
+	run(t, "endpoints", "lsit").want(1, "choose from list, probe, show, test")
 	run(t, "resend").want(1, "an argument is missing", "payhook resend ENDPOINT")
 	run(t, "resned", "x").want(1, "Did you mean this? resend")
 	run(t, "audit", "--token-file", file(t, "\n")).want(1, "PAYHOOK_TOKEN")

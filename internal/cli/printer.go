@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
@@ -32,7 +33,24 @@ func newPrinter(cmd *cobra.Command) *printer {
 
 func jsonFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON, for scripts") }
 
+// checkedWriter remembers a failed write, so that a full disk fails the command that printed to it.
+type checkedWriter struct {
+	to      io.Writer
+	failure atomic.Pointer[error]
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.to.Write(p)
+	if err != nil {
+		w.failure.Store(new(err))
+	}
+	return n, err
+}
+
 func isTerminal(w io.Writer) bool {
+	if checked, ok := w.(*checkedWriter); ok {
+		w = checked.to
+	}
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }

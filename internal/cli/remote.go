@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"strings"
@@ -61,36 +60,9 @@ func connect(cmd *cobra.Command) (*client.Client, error) {
 	})
 }
 
-// secretFrom reads a secret from a file if one is named, and else from a
-// variable. None comes as an argument, which other users of the machine can see.
-func secretFrom(cmd *cobra.Command, file, variable string) (api.Secret, error) {
-	if file == "" {
-		return api.Secret(strings.TrimSpace(os.Getenv(variable))), nil
-	}
-	content, err := readInput(cmd, file, 4<<10)
-	return api.Secret(strings.TrimSpace(string(content))), err
-}
-
-// readInput reads a file, or standard input for "-", of at most limit bytes.
-func readInput(cmd *cobra.Command, path string, limit int64) (content []byte, err error) {
-	in := cmd.InOrStdin()
-	if path != "-" {
-		f, openErr := os.Open(path)
-		if openErr != nil {
-			return nil, openErr
-		}
-		defer func() { err = errors.Join(err, f.Close()) }()
-		in = f
-	}
-	if content, err = io.ReadAll(io.LimitReader(in, limit+1)); int64(len(content)) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d KiB: check that it is the right file", path, limit>>10)
-	}
-	return content, err
-}
-
 // onEndpoint makes cmd a remote command whose one argument names an endpoint.
 func onEndpoint(cmd *cobra.Command, run func(context.Context, session, api.Endpoint) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), completeEndpoints
+	cmd.Args, cmd.ValidArgsFunction = takes(1, 1), first(completeEndpoints)
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		e, err := s.client.FindEndpoint(ctx, args[0], "")
 		if err != nil {
@@ -136,6 +108,16 @@ var (
 	completeSources = completer(func(ctx context.Context, c *client.Client) iter.Seq2[api.Source, error] {
 		return c.Sources(ctx, api.SourceQuery{})
 	}, func(s api.Source) string { return s.Name })
+	completeTokens = completer(func(ctx context.Context, c *client.Client) iter.Seq2[api.Token, error] {
+		return func(yield func(api.Token, error) bool) {
+			tokens, _ := c.Tokens(ctx)
+			for _, token := range tokens {
+				if !yield(token, nil) {
+					return
+				}
+			}
+		}
+	}, func(t api.Token) string { return t.Name })
 )
 
 // completer offers names from the gateway, or none if it does not answer at once.
@@ -145,12 +127,28 @@ func completer[T any](list func(context.Context, *client.Client) iter.Seq2[T, er
 		defer cancel()
 		if c, err := connect(cmd); err == nil {
 			for item, err := range list(ctx, c) {
-				if err == nil && strings.HasPrefix(name(item), typed) {
-					offers = append(offers, printable.Line(name(item)))
+				if err != nil {
+					break
+				}
+				full := name(item)
+				if _, short, _ := strings.Cut(full, "/"); strings.HasPrefix(full, typed) {
+					offers = append(offers, printable.Line(full))
+				} else if strings.HasPrefix(short, typed) {
+					offers = append(offers, printable.Line(short))
 				}
 			}
 		}
 		return offers, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// first completes a command's only argument.
+func first(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
 	}
 }
 

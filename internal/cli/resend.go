@@ -40,8 +40,8 @@ func replayCommand() *cobra.Command {
 		Example: "  payhook replay shop/orders --since 3d --dry-run\n  payhook replay shop/orders --since 2027-01-31",
 	}
 	var since time.Time
-	cmd.Flags().Var((*timeFlag)(&since), "since", `the events received since, such as "2h" or "2027-01-31"`)
-	cobra.CheckErr(cmd.MarkFlagRequired("since"))
+	cmd.Flags().Var((*timeFlag)(&since), "since", `the time of the earliest event to send, such as "2h" or "2027-01-31"`)
+	require(cmd, "since")
 	return batchCommand(cmd, func(ctx context.Context, c *client.Client, e api.Endpoint, dryRun bool) (client.Outcome, error) {
 		return c.Replay(ctx, e.ID, client.ReplayOptions{Since: since, DryRun: dryRun})
 	})
@@ -123,7 +123,7 @@ func (s session) awaitBatches(ctx context.Context, e api.Endpoint, outcome clien
 	bar := progressbar.NewOptions(outcome.Queued,
 		progressbar.OptionSetWriter(s.errOut), progressbar.OptionSetVisibility(isTerminal(s.errOut)), progressbar.OptionSetWidth(30),
 		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
-		progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
+		progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish(), progressbar.OptionUseANSICodes(true))
 	tally, err := s.client.AwaitBatches(ctx, e.ID, outcome.BatchIDs, func(t client.Tally) {
 		// The pace is fixed, so it tells the time left better than the bar's own guess.
 		bar.Describe(fmt.Sprintf("%s left%s", sendingTime(t.Waiting+t.Ahead), onlyIf(t.Failed > 0, ", "+number(t.Failed)+" failed")))
@@ -147,6 +147,12 @@ func retryNowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.show(api.Count{Count: n}, func() { s.linef("Made %s due for %s.", plural(n, "waiting message"), endpointPath(e)) })
+		return s.show(api.Count{Count: n}, func() {
+			if n == 0 {
+				s.linef("No message for %[1]s waits for a retry. For failed ones: payhook resend %[1]s", endpointPath(e))
+			} else {
+				s.linef("Made %s due for %s.", plural(n, "waiting message"), endpointPath(e))
+			}
+		})
 	})
 }

@@ -38,9 +38,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(stdout)
+	out := &checkedWriter{to: stdout}
+	root.SetOut(out)
 	root.SetErr(stderr)
+	addBuiltIns(root)
 	err := root.ExecuteContext(ctx)
+	if lost := out.failure.Load(); lost != nil {
+		err = fmt.Errorf("the output is incomplete: %w", *lost)
+	}
 	switch {
 	case err == nil:
 		return exitOK
@@ -53,7 +58,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case ctx.Err() != nil:
 		return exitInterrupted
 	}
-	_, _ = fmt.Fprintln(stderr, "payhook:", printable.Lines(err.Error()))
+	_, _ = fmt.Fprintln(stderr, "payhook:", printable.Lines(strings.TrimSpace(err.Error())))
 	if errors.Is(err, api.ErrQuotaSpent) {
 		return exitQuota
 	}
@@ -87,48 +92,10 @@ Exit codes: 0 fine, 1 error, 2 something is off, 3 an hourly limit is spent.`,
 	add("Develop:", checkURLCommand(), verifyCommand(), listenCommand(), sendCommand())
 	add("Run the gateway:", serveCommand(), backupCommand(), migrateCommand(), rekeyCommand())
 	root.AddCommand(&cobra.Command{
-		Use: "version", Short: "Print the release", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the release", Args: takes(0, 0),
 		Run: func(cmd *cobra.Command, _ []string) { newPrinter(cmd).linef("payhook version %s", api.Release) },
 	})
 	root.SetFlagErrorFunc(usageError)
+	finish(root)
 	return root
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nUsage: %s\nSee `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
-}
-
-// group is a command that only holds others. A mistyped one of those is an error, not a page of help.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, sub := range commands {
-			names = append(names, sub.Name())
-		}
-		return fmt.Errorf("%q is not a command of `%s`: choose from %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
-	}}
-	if singular, ok := strings.CutSuffix(use, "s"); ok {
-		cmd.Aliases = []string{singular}
-	} else {
-		cmd.Aliases = []string{use + "s"}
-	}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-// takes is cobra's check of the number of arguments, with the usage in its error.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, errors.New("an argument is missing"))
-		case len(args) > most:
-			return usageError(cmd, fmt.Errorf("the argument %q is one too many", args[most]))
-		default:
-			return nil
-		}
-	}
 }

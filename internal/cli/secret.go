@@ -43,7 +43,7 @@ func secretRevoke() *cobra.Command {
 		Long: `End every earlier secret of an endpoint or a source at once. A revoked secret cannot be installed again.
 The current secret stays: if that is the one that leaked, rotate first.`,
 		Example: "  payhook secret revoke shop/orders\n  payhook secret revoke --source shop",
-		Args:    takes(0, 1), ValidArgsFunction: completeEndpoints,
+		Args:    takes(0, 1), ValidArgsFunction: first(completeEndpoints),
 	}
 	source := sourceFlag(cmd, "revoke the earlier secrets that this `source` accepts from its platform")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {

@@ -3,8 +3,10 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -24,6 +26,8 @@ type sendResult struct {
 	Reference  string `json:"reference,omitempty"`
 	StatusCode int    `json:"status_code"`
 	Result     string `json:"result"`
+	// Reply is the start of the reply to a request that was refused.
+	Reply string `json:"reply,omitempty"`
 }
 
 func sendCommand() *cobra.Command {
@@ -64,7 +68,7 @@ Nothing marks it as a sample: a live shop would take it for a real payment. ` + 
 			}
 			out := newPrinter(cmd)
 			return offUnless(result.StatusCode/100 == 2, out.show(result, func() {
-				out.fields("Result", result.Result, "Webhook ID", result.WebhookID, "Reference", result.Reference)
+				out.fields("Result", result.Result, "Reply", result.Reply, "Webhook ID", result.WebhookID, "Reference", result.Reference)
 			}))
 		},
 	}
@@ -93,9 +97,14 @@ func post(cmd *cobra.Command, sign *signing, target *url.URL, id string, body []
 	p.Sign(req.Header, []platform.Key{sign.key}, sign.layout, id, body, time.Now())
 	resp, err := httpClient.Do(req)
 	if err != nil {
-		return sendResult{}, fmt.Errorf("cannot send to %s: %w", platform.RedactURL(target.String()), errors.Unwrap(err))
+		_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+		return sendResult{}, fmt.Errorf("cannot send to %s: %w%s", platform.RedactURL(target.String()), errors.Unwrap(err), onlyIf(untrusted, ": name its authority with --ca-file"))
 	}
 	defer resp.Body.Close()
 	event := p.Identify(req.Header, body)
-	return sendResult{event.WebhookID, event.Reference, resp.StatusCode, egress.StatusWords(resp.StatusCode)}, nil
+	var reply []byte
+	if resp.StatusCode/100 != 2 {
+		reply, _ = io.ReadAll(io.LimitReader(resp.Body, 400))
+	}
+	return sendResult{event.WebhookID, event.Reference, resp.StatusCode, egress.StatusWords(resp.StatusCode), strings.Join(strings.Fields(string(reply)), " ")}, nil
 }

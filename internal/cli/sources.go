@@ -40,7 +40,7 @@ func (p *printer) sources(list []api.Source) {
 func sourcesShow() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "show SOURCE", Short: "Show a source, and why requests to it were refused", Example: "  payhook sources show shop",
-		Args: takes(1, 1), ValidArgsFunction: completeSources,
+		Args: takes(1, 1), ValidArgsFunction: first(completeSources),
 	}
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		source, err := s.client.FindSource(ctx, args[0], "")
@@ -81,7 +81,7 @@ func (p *printer) source(s api.Source) {
 func sourcesUnrouted() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "unrouted SOURCE", Short: "List the events that no endpoint has received", Example: "  payhook sources unrouted shop",
-		Args: takes(1, 1), ValidArgsFunction: completeSources,
+		Args: takes(1, 1), ValidArgsFunction: first(completeSources),
 	}
 	limit := limitFlag(cmd)
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
@@ -89,7 +89,7 @@ func sourcesUnrouted() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		events, cut, err := client.Take(s.client.Unrouted(ctx, id, pageFor(*limit)), int(*limit))
+		events, cut, err := client.Take(s.client.Unrouted(ctx, id, pageFor(*limit)), *limit)
 		if err != nil {
 			return err
 		}

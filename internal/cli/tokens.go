@@ -29,7 +29,7 @@ func tokensCreate() *cobra.Command {
 	}
 	scopes := cmd.Flags().StringSlice("scope", nil, "a `scope` of the token (repeatable): "+joined(api.Scopes))
 	completeFrom(cmd, "scope", api.Scopes)
-	cobra.CheckErr(cmd.MarkFlagRequired("scope"))
+	require(cmd, "scope")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		request := api.NewToken{Name: strings.TrimSpace(args[0])}
 		for _, scope := range *scopes {
@@ -64,7 +64,7 @@ func tokensList() *cobra.Command {
 func tokensRevoke() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "revoke TOKEN", Short: "End a token at once, by its name or id", Example: "  payhook tokens revoke nightly-drift",
-		Args: takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takes(1, 1), ValidArgsFunction: first(completeTokens),
 	}
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
 		tokens, err := s.client.Tokens(ctx)

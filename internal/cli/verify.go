@@ -106,7 +106,7 @@ func (c *capture) parse(text []byte) (err error) {
 	for len(c.header) == 0 {
 		end := emptyLine.FindIndex(text)
 		if end == nil {
-			return errors.New(`the file is not a request in UTF-8: it needs headers as "Name: value" lines, an empty line, and then the body`)
+			return errors.New(`the file is not a request in UTF-8: it needs headers as "Name: value" lines, an empty line, and then the body, with LF or CRLF line ends`)
 		}
 		for line := range strings.Lines(string(text[:end[0]])) {
 			c.addHeader(line)

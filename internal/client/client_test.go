@@ -2,9 +2,9 @@ package client_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -116,7 +116,7 @@ func TestEachWayOfMissingTheGatewaySaysWhatToDo(t *testing.T) {
 		return behind(t, g, func(_ int64, w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			w.Header().Set(header, value)
 			w.WriteHeader(status)
-			_, _ = io.WriteString(w, `{"code":"not_found","detail":"`+r.Header.Get("Authorization")+`"}`)
+			_ = json.NewEncoder(w).Encode(map[string]string{"code": "not_found", "detail": r.Header.Get("Authorization")})
 		})
 	}
 	stopped := gatewaytest.New(t)

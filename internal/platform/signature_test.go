@@ -47,7 +47,7 @@ func TestBankSignaturesAgreeWithTheOfficialLibrary(t *testing.T) {
 		if refusal := platform.Bank.Verify(header, body, keys(key), platform.Layout{}, now); refusal != nil {
 			t.Fatalf("we refuse the library's: %+v", refusal)
 		}
-		if platform.Bank.Verify(header, append(body, ' '), keys(key), platform.Layout{}, now) == nil {
+		if platform.Bank.Verify(header, []byte(string(body)+" "), keys(key), platform.Layout{}, now) == nil {
 			t.Fatal("a changed body passes")
 		}
 	}
@@ -58,7 +58,7 @@ func TestABadBankSecretIsRefusedWithoutBeingQuoted(t *testing.T) {
 	good := base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", 32)))
 	for text, fault := range map[string]string{
 		"v1," + good: `starts with "v1,"`, "whsec_" + good[:20]: "too short", "whsec_" + good[:40] + "!": "not base64",
-		"whsec_" + strings.Repeat(good[:40], 3): "too long", " \n": "empty", "whsec_": "too short",
+		"whsec_" + strings.Repeat(good[:40], 3): "too long", "\t \n": "empty", "whsec_": "too short",
 	} {
 		if _, err := platform.Bank.ParseKey(text); err == nil || !strings.Contains(err.Error(), fault) || strings.Contains(err.Error(), good[:8]) {
 			t.Errorf("%q: %v", text, err)

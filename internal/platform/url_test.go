@@ -20,7 +20,7 @@ func TestEachBadURLNamesItsOwnRule(t *testing.T) {
 		"https://203.0.113.9/x":   "IP address",
 		"https://[2001:db8::1]/x": "IP address",
 		"https://２０３．０．１１３．９/":              "IP address",
-		"https://pay.example.com/x ":        "ends with white space",
+		"https://pay.example.com/x ":        "ends with white space", //nolint:gocritic // The space is the fault.
 		"https://pay.example.com/x\n":       "ends with white space",
 		"https://pay.example.com/a\u200bb":  "invisible",
 		"https://LocalHost./":               "localhost",

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -29,9 +28,6 @@ type connection struct {
 	sources, sourceHealth     readCache[api.Source]
 	endpoints, endpointHealth readCache[api.Endpoint]
 
-	// sawDeletion is set once a refresh finds that something with a secret is gone.
-	// The plan to create it again is a drift plan, which must not need the secret.
-	sawDeletion atomic.Bool
 	// created holds the ids of the endpoints that this apply has created.
 	created sync.Map
 

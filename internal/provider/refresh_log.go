@@ -14,7 +14,6 @@ type refreshLog[T any] struct{ byKey sync.Map }
 
 func (l *refreshLog[T]) note(value T, key ...types.String) { l.byKey.Store(joinKey(key), value) }
 
-// find returns what a new resource with this key would replace.
 func (l *refreshLog[T]) find(key ...types.String) (T, bool) {
 	noted, _ := l.byKey.Load(joinKey(key))
 	value, ok := noted.(T)

@@ -128,3 +128,18 @@ resource "payhook_bank_secret" "orders" {
 	o.Apply()
 	equal(t, "delivered", o.delivered(), 0)
 }
+
+func TestReplacingASourceNeedsItsSecretWhateverElseIsGone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shops+suppliedSecrets+`
+resource "payhook_bank_source" "other" {
+  name              = "other"
+  secret_wo         = var.bank_secret
+  secret_wo_version = 1
+  depends_on        = [payhook_bank_secret.orders]
+}`)
+	r.Apply()
+	check(t, r.gw.Client.DeleteEndpoint(t.Context(), r.endpoint(platform.Bank, "orders").ID, false))
+	r.withoutSecrets()
+	says(t, r.Plan(1, "-replace=payhook_bank_source.other"), "Missing secret")
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -18,7 +19,11 @@ import (
 	"terraform-provider-payhook/internal/platform"
 )
 
-type secretResource struct{ platformResource }
+type secretResource struct {
+	platformResource
+	// sawDeletion is set once a refresh finds an endpoint gone. A plan cannot tell which: the new id is unknown.
+	sawDeletion atomic.Bool
+}
 
 var (
 	_ resource.ResourceWithIdentity    = (*secretResource)(nil)
@@ -27,7 +32,7 @@ var (
 )
 
 func newSecretResource(gw *connection, p *platform.Platform) *secretResource {
-	return &secretResource{platformResource{perEndpointIdentity, gw, p, "secret"}}
+	return &secretResource{platformResource: platformResource{perEndpointIdentity, gw, p, "secret"}}
 }
 
 // dueKey holds, in private state, the gateway's time at the last refresh, if
@@ -121,7 +126,7 @@ func (r *secretResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		resp.RequiresReplace.Append(path.Root("endpoint_id"))
 		return
 	}
-	installs := suppliedKey(config, plan, state).plan(ctx, r.gw, req.Private, diags)
+	installs := suppliedKey(config, plan, state).plan(ctx, r.sawDeletion.Load(), req.Private, diags)
 	if req.State.Raw.IsNull() {
 		return
 	}
@@ -220,7 +225,7 @@ func (r *secretResource) Read(ctx context.Context, req resource.ReadRequest, res
 	r.identify(resp.Identity, state.EndpointID.ValueString())
 	e, err := r.gw.endpoints.get(ctx, state.EndpointID.ValueString())
 	if errors.Is(err, api.ErrNotFound) {
-		r.gw.sawDeletion.Store(true)
+		r.sawDeletion.Store(true)
 		resp.State.RemoveResource(ctx)
 		return
 	}

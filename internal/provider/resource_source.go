@@ -21,6 +21,7 @@ import (
 type sourceResource struct {
 	platformResource
 	refreshes refreshLog[sourceModel] // by name
+	deletions refreshLog[bool]        // the names that were gone
 }
 
 var (
@@ -167,10 +168,11 @@ func (r *sourceResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	}
 
 	change := newSourceChange(decode[sourceModel](ctx, req.Config.Schema, req.Config.Raw, diags), plan, state)
-	if change.secret.plan(ctx, r.gw, req.Private, diags) {
+	wasDeleted, _ := r.deletions.find(plan.Name)
+	if change.secret.plan(ctx, wasDeleted, req.Private, diags) {
 		plan.SecretVersion = types.Int64Unknown()
 	}
-	if change.apiKey.plan(ctx, r.gw, req.Private, diags) || change.removesAPIKey() {
+	if change.apiKey.plan(ctx, wasDeleted, req.Private, diags) || change.removesAPIKey() {
 		plan.APIKeyVersion = types.Int64Unknown()
 	}
 	resp.Plan.Raw = encode(ctx, req.Plan.Schema, plan, diags)
@@ -229,7 +231,7 @@ func (r *sourceResource) Read(ctx context.Context, req resource.ReadRequest, res
 	r.identify(resp.Identity, state.ID.ValueString())
 	s, err := r.gw.sources.get(ctx, state.ID.ValueString())
 	if errors.Is(err, api.ErrNotFound) {
-		r.gw.sawDeletion.Store(true)
+		r.deletions.note(true, state.Name)
 		resp.State.RemoveResource(ctx)
 		return
 	}

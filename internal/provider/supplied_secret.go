@@ -54,8 +54,9 @@ func (s suppliedSecret) text() api.Secret {
 	return api.Secret(strings.TrimSpace(s.value.ValueString()))
 }
 
-// plan reports whether the apply will send the value.
-func (s suppliedSecret) plan(ctx context.Context, gw *connection, private privateState, diags *diag.Diagnostics) bool {
+// plan reports whether the apply will send the value. If the resource was
+// deleted elsewhere this is a drift plan, which must not need the value.
+func (s suppliedSecret) plan(ctx context.Context, wasDeleted bool, private privateState, diags *diag.Diagnostics) bool {
 	switch {
 	case s.version.IsNull():
 		return false
@@ -70,7 +71,7 @@ func (s suppliedSecret) plan(ctx context.Context, gw *connection, private privat
 			fmt.Sprintf("The gateway no longer holds what %[1]s installed. The apply installs it again, and needs its value. "+
 				"To keep the other one instead, supply it as %[1]s and change %[1]s_version.", s.attribute))
 	case s.value.IsUnknown() || s.text() != "":
-	case s.gatewayVersion.IsNull() && gw.sawDeletion.Load():
+	case s.gatewayVersion.IsNull() && wasDeleted:
 		diags.AddAttributeWarning(path.Root(s.attribute), "The apply will need a secret",
 			fmt.Sprintf("%s has no value. That is enough to plan, but creating this resource takes the secret itself.", s.attribute))
 	default:

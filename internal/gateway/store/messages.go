@@ -33,7 +33,8 @@ func (v *View) joinEvents(index string) string {
 
 // messages reads the rows of messages m and events e that match.
 func (v *View) messages(from string, where conditions, tail string) (found []Message, err error) {
-	where = where.and("e.id = m.event_id")
+	// The join goes first: after a range of m.event_id, it makes SQLite scan to the range's upper end instead of seeking it.
+	where.terms = append([]string{"e.id = m.event_id"}, where.terms...)
 	err = v.query(messageColumns+from+where.String()+tail, where.args, func(scan scanner) error {
 		var m Message
 		var due sql.NullInt64

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"net/http"
+	"os"
+	"path/filepath"
 	"time"
 
 	"terraform-provider-payhook/internal/api"
@@ -144,10 +146,17 @@ func (f *fleet) query(ctx context.Context) error {
 		log.Printf("  query is not measured: %s has none", w.CLI)
 		return nil
 	}
-	return errors.Join(
-		w.Write("all.tfquery.hcl", fmt.Sprintf(queryConfig, len(f.endpoints))),
-		f.time(step{"`terraform query`, generating config", 1, w.succeeds("query", "-generate-config-out=found.tf")}),
-	)
+	if err := w.Write("all.tfquery.hcl", fmt.Sprintf(queryConfig, len(f.endpoints))); err != nil {
+		return err
+	}
+	if err := f.time(step{"`terraform query`, generating config", 1, w.succeeds("query", "-generate-config-out=found.tf")}); err != nil {
+		return err
+	}
+	config, err := os.ReadFile(filepath.Join(w.Dir, "found.tf"))
+	if found := bytes.Count(config, []byte(`resource "`)); err == nil && found != len(f.endpoints) {
+		err = fmt.Errorf("query generated %d resources, not %d", found, len(f.endpoints))
+	}
+	return err
 }
 
 func (f *fleet) commands(ctx context.Context) error {

@@ -45,7 +45,7 @@ func (b *bench) latency(ctx context.Context) error {
 		p99 := percentile(ours, 99)
 		b.compare(comparison{
 			work: "Ingest to receipt at 100/s, p50 / p99: " + kind.name, payhook: spread(ours), beside: "relay " + spread(theirs),
-			ratio: multiple(p99.Seconds() / percentile(theirs, 99).Seconds()), target: "p99 under " + latencyTarget.String(), met: p99 < latencyTarget,
+			ratio: multiple(p99.Seconds() / percentile(theirs, 99).Seconds()), target: "p99 under " + duration(latencyTarget), met: p99 < latencyTarget,
 		})
 	}
 	return nil

@@ -97,8 +97,8 @@ func (r *report) noteTool(name string) {
 func (b *bench) print(w io.Writer, took time.Duration) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Measured on %s, with %s.\n", hardware(), strings.Join(append([]string{runtime.Version()}, b.tools...), ", "))
-	fmt.Fprintf(&out, "Each load ran for %s: %d publishers, %d endpoints, 1 KB events with %s ids. The run took %s.\n",
-		b.duration, publishers, endpoints, b.ids, took.Round(time.Second))
+	fmt.Fprintf(&out, "Load: %s a row, %d publishers, %d endpoints, 1 KB events with %s ids, on a store of %s messages. The run took %s.\n",
+		b.duration, publishers, endpoints, b.ids, count(b.sized(storedMessages)), took.Round(time.Second))
 	if b.scale != 1 {
 		fmt.Fprintf(&out, "Sizes were scaled by %g; the targets are set for full size.\n", b.scale)
 	}

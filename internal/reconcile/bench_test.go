@@ -54,6 +54,13 @@ resource "payhook_bank_endpoint" "all" {
 					tf.Plan(0)
 				}
 			})
+			b.Run("payhook status", func(b *testing.B) {
+				for b.Loop() {
+					cmd := exec.CommandContext(b.Context(), program, "status")
+					cmd.Env = tf.Env
+					must(b, cmd.Run())
+				}
+			})
 			b.Run("clean", pass(0, 0))
 			b.Run("repair one", pass(1, 0, "--apply"))
 			b.Run("report all", pass(size, 2))

@@ -1,7 +1,6 @@
 package reconcile_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,9 +10,9 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -158,22 +157,23 @@ func (s *site) countReplies(match func(*http.Response) bool) *atomic.Int64 {
 	return &n
 }
 
-// output is a stream that can be read while a program writes it.
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
+// output is a file that can be read while a program writes it.
+type output struct{ *os.File }
+
+func newOutput(t *testing.T) output {
+	t.Helper()
+	file, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	must(t, err)
+	t.Cleanup(func() { must(t, file.Close()) })
+	return output{file}
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
+func (o output) String() string {
+	text, err := os.ReadFile(o.Name())
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
 }
 
 // process is a program that a test has started.
@@ -185,8 +185,8 @@ type process struct {
 
 func start(t *testing.T, cmd *exec.Cmd) *process {
 	t.Helper()
-	p := &process{t: t, cmd: cmd}
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	p := &process{t: t, cmd: cmd, stdout: newOutput(t), stderr: newOutput(t)}
+	cmd.Stdout, cmd.Stderr = p.stdout.File, p.stderr.File
 	must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // The end of the test's context has stopped it.
 	return p

@@ -101,7 +101,7 @@ func TestDeliberateSwitchOffAndDismissedFailuresAreNoFault(t *testing.T) {
 	r.find(reconcile.Note, reconcile.Failing, "shop/orders")
 }
 
-func TestOutputHoldsNoSecretPayloadOrQuery(t *testing.T) {
+func TestOutputHoldsNoSecretPayloadOrURLToken(t *testing.T) {
 	s := newSite(t)
 	config := shopSource + endpoint("orders", s.receiver.URL+"?token=HIDDEN1", oneAttempt) +
 		endpoint("private", `${sensitive("https://pay.example.com/HIDDEN2")}`, "enabled = false")

@@ -24,7 +24,7 @@ func TestRedactKeepsTheRestOfTheText(t *testing.T) {
 	}
 }
 
-func TestRedactLeavesNoPartOfAQuery(t *testing.T) {
+func TestRedactLeavesNoURLParameter(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		url := "https://pay.example.com" + rapid.StringMatching(`(/[a-z%.]{0,5}){0,2}`).Draw(t, "path") +

@@ -64,6 +64,15 @@ func CheckDescription(text string) error {
 	return nil
 }
 
+// Joined lists values for people, separated by commas.
+func Joined[T any](values []T) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = fmt.Sprint(value)
+	}
+	return strings.Join(texts, ", ")
+}
+
 func checkLabel(text string, limit int) error {
 	switch n := utf8.RuneCountInString(text); {
 	case n == 0:

@@ -68,14 +68,14 @@ func endpointsShow() *cobra.Command {
 		}
 		h, retries := e.Health, "the platform's"
 		if e.RetrySchedule != nil {
-			retries = cmp.Or(joined(e.RetrySchedule), "none")
+			retries = cmp.Or(api.Joined(e.RetrySchedule), "none")
 		}
 		return s.show(e, func() {
 			s.fields("Endpoint", endpointPath(e), "ID", e.ID, "Platform", e.Platform, "Description", e.Description, "URL", e.URL,
 				"State", endpointState(e), "Reason", e.DisabledReason, "Failing since", moment(h.FailingSince), "Last error", h.LastError,
 				"Pending", number(h.Pending), "Failed", fmt.Sprintf("%s (%s resendable)", number(h.Failed), number(h.Resendable)),
 				"Errors in 24h", errorRate(h), "Resends left", fmt.Sprintf("%d bulk and %d single this hour", h.Quota.BulkRemaining, h.Quota.SingleRemaining),
-				"Event types", cmp.Or(joined(e.EventTypes), "all"), "Retries", retries, "Max in flight", number(e.MaxInFlight),
+				"Event types", cmp.Or(api.Joined(e.EventTypes), "all"), "Retries", retries, "Max in flight", number(e.MaxInFlight),
 				"Reuse connections", strconv.FormatBool(e.ReuseConnections), "Disable after", cmp.Or(onlyIf(e.DisableAfter == 0, "never"), e.DisableAfter.String()),
 				"Secret", describeSecret(e.Secret))
 		})
@@ -93,7 +93,7 @@ func endpointsProbe() *cobra.Command {
 			return err
 		}
 		return offUnless(probe.OK, s.show(probe, func() {
-			s.fields("URL", platform.RedactURL(e.URL), "Result", cmp.Or(probe.Problem, "reachable from the gateway"), "Addresses", joined(probe.Addresses),
+			s.fields("URL", platform.RedactURL(e.URL), "Result", cmp.Or(probe.Problem, "reachable from the gateway"), "Addresses", api.Joined(probe.Addresses),
 				"Certificate from", probe.CertificateIssuer, "Certificate expires", moment(probe.CertificateExpiresAt), "Redirects to", probe.RedirectsTo)
 		}))
 	})

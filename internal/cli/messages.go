@@ -24,7 +24,7 @@ func messagesList() *cobra.Command {
 	var query api.MessageQuery
 	f := cmd.Flags()
 	endpoint, source := endpointFlag(cmd, "endpoint", "only those for this `endpoint`"), sourceFlag(cmd, "only those of this `source`")
-	f.StringVar((*string)(&query.Status), "status", "", "only those in this `state`: "+joined(api.Statuses))
+	f.StringVar((*string)(&query.Status), "status", "", "only those in this `state`: "+api.Joined(api.Statuses))
 	completeFrom(cmd, "status", api.Statuses)
 	f.StringVar(&query.EventType, "type", "", "only those of this event `type`")
 	f.StringVar(&query.Search, "search", "", "only those with this webhook, transaction or invoice `id`")

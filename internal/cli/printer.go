@@ -157,14 +157,6 @@ func plural(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-func joined[T any](values []T) string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = fmt.Sprint(value)
-	}
-	return strings.Join(texts, ", ")
-}
-
 // onlyIf is text if condition holds, and else empty.
 func onlyIf(condition bool, text string) string {
 	if condition {

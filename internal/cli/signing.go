@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/platform"
 )
 
@@ -31,7 +32,7 @@ func (s *signing) addTo(cmd *cobra.Command) {
 	f.StringVar(&s.layout.Content, "content", "", `bitsby: the `+"`pattern`"+` of what is signed, such as "{timestamp}.{body}"`)
 	f.StringVar(&s.layout.Encoding, "encoding", "", "bitsby: the signature's `encoding`: "+strings.Join(platform.Encodings, " or "))
 	f.StringVar(&s.layout.Prefix, "prefix", "", "bitsby: the `text` before the signature in its header")
-	f.StringVar(&s.layout.TimestampFormat, "timestamp-format", "", "bitsby: the timestamp's `format`: "+joined(platform.TimestampFormats))
+	f.StringVar(&s.layout.TimestampFormat, "timestamp-format", "", "bitsby: the timestamp's `format`: "+api.Joined(platform.TimestampFormats))
 	completeFrom(cmd, "encoding", platform.Encodings)
 	completeFrom(cmd, "timestamp-format", platform.TimestampFormats)
 	jsonFlag(cmd)

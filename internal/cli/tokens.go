@@ -27,7 +27,7 @@ func tokensCreate() *cobra.Command {
 		Example: "  payhook tokens create nightly-drift --scope read | gh secret set PAYHOOK_READ_TOKEN",
 		Args:    takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	scopes := cmd.Flags().StringSlice("scope", nil, "a `scope` of the token (repeatable): "+joined(api.Scopes))
+	scopes := cmd.Flags().StringSlice("scope", nil, "a `scope` of the token (repeatable): "+api.Joined(api.Scopes))
 	completeFrom(cmd, "scope", api.Scopes)
 	require(cmd, "scope")
 	return remote(cmd, func(ctx context.Context, s session, args []string) error {
@@ -40,7 +40,7 @@ func tokensCreate() *cobra.Command {
 			return err
 		}
 		return s.show(token, func() {
-			s.notef("Created %s (%s). It is not shown again.", token.Name, joined(token.Scopes))
+			s.notef("Created %s (%s). It is not shown again.", token.Name, api.Joined(token.Scopes))
 			s.linef("%s", string(token.Value))
 		})
 	})
@@ -55,7 +55,7 @@ func tokensList() *cobra.Command {
 		}
 		return s.show(append([]api.Token{}, tokens...), func() {
 			table(s.printer, "tokens but the admin token", "TOKEN,SCOPES,CREATED,ID", tokens, func(t api.Token) []string {
-				return []string{t.Name, joined(t.Scopes), moment(t.CreatedAt), t.ID}
+				return []string{t.Name, api.Joined(t.Scopes), moment(t.CreatedAt), t.ID}
 			})
 		})
 	})

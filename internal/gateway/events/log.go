@@ -47,7 +47,7 @@ func parseStatus(text api.Status) (api.Status, error) {
 	case status == "" || slices.Contains(api.Statuses, status):
 		return status, nil
 	default:
-		return "", api.Invalid("status", "%.40q is not one of %v", text, api.Statuses)
+		return "", api.Invalid("status", "%.40q is not one of %s", text, api.Joined(api.Statuses))
 	}
 }
 

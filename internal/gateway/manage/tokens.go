@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -56,7 +55,7 @@ func (p Principal) Need(scope api.Scope) error {
 	if api.Allows(p.Scopes, scope) {
 		return nil
 	}
-	return api.Errorf(api.ErrForbidden, "this takes a token with the %s scope, and %q has only %v", scope, p.Name, p.Scopes)
+	return api.Errorf(api.ErrForbidden, "this takes a token with the %s scope, and %q has only %s", scope, p.Name, api.Joined(p.Scopes))
 }
 
 // CreateToken makes a token. Its value is in the reply and nowhere else.
@@ -88,7 +87,7 @@ func (s *Service) CreateToken(ctx context.Context, req api.NewToken) (api.Token,
 		if err := tx.PutToken(t); err != nil {
 			return shown, err
 		}
-		return shown, tx.Audit("token.create", shown.ID, t.Name, api.Change{Field: "scopes", To: fmt.Sprint(scopes)})
+		return shown, tx.Audit("token.create", shown.ID, t.Name, api.Change{Field: "scopes", To: api.Joined(scopes)})
 	})
 	if err != nil {
 		return api.Token{}, err
@@ -101,14 +100,14 @@ func parseScopes(given []api.Scope) (scopes []api.Scope, err error) {
 	for _, text := range given {
 		scope := api.Scope(strings.ToLower(strings.TrimSpace(string(text))))
 		if !slices.Contains(api.Scopes, scope) {
-			return nil, api.Invalid("scopes", "%.40q is not one of %v", text, api.Scopes)
+			return nil, api.Invalid("scopes", "%.40q is not one of %s", text, api.Joined(api.Scopes))
 		}
 		if !slices.Contains(scopes, scope) {
 			scopes = append(scopes, scope)
 		}
 	}
 	if scopes == nil {
-		return nil, api.Invalid("scopes", "give at least one of %v", api.Scopes)
+		return nil, api.Invalid("scopes", "give at least one of %s", api.Joined(api.Scopes))
 	}
 	return scopes, nil
 }

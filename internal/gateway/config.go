@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -67,6 +68,8 @@ func (c *Config) normalize() error {
 		return errors.New("name a data folder with --data, or a PostgreSQL database with --database-url")
 	case c.DatabaseURL != "" && (c.AdminToken == "" || c.EncryptionKey == ""):
 		return errors.New("with PostgreSQL, set PAYHOOK_ADMIN_TOKEN and PAYHOOK_ENCRYPTION_KEY, the same on every replica; `openssl rand -base64 32` makes either")
+	case c.AdminToken != "" && len(c.AdminToken) < minAdminToken && !isLoopback(c.Listen):
+		return fmt.Errorf("PAYHOOK_ADMIN_TOKEN could be guessed, and %s is open to the network: use at least %d characters, as `openssl rand -base64 32` gives", c.Listen, minAdminToken)
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together: give both or neither")
 	case c.PublicURL != "":
@@ -76,4 +79,9 @@ func (c *Config) normalize() error {
 		}
 	}
 	return nil
+}
+
+func isLoopback(address string) bool {
+	parsed, err := netip.ParseAddrPort(address)
+	return err == nil && parsed.Addr().IsLoopback() || strings.HasPrefix(address, "localhost:")
 }

@@ -22,6 +22,9 @@ const (
 	nextKeyFile = EncryptionKeyFile + ".new"
 )
 
+// minAdminToken is the shortest admin token with which the gateway serves more than loopback.
+const minAdminToken = 16
+
 // openStore opens the store with the configured key, else the folder's. Only a
 // store that has never had a key gets a generated one.
 func openStore(ctx context.Context, c Config, mayCreate bool) (*store.Store, error) {

@@ -22,6 +22,16 @@ func fillDisk(t *testing.T, g *rig.Gateway, room uint64) (free func()) {
 	return func() { check(t, unix.Prlimit(g.PID(), unix.RLIMIT_FSIZE, &before, nil)) }
 }
 
+// awaitRefusals waits until n more events get no 2xx.
+func (s *site) awaitRefusals(n int) {
+	s.t.Helper()
+	_, before := s.counts()
+	await(s.t, "events to be refused", func() bool {
+		_, unacked := s.counts()
+		return unacked >= before+n
+	})
+}
+
 func TestStoreThatCannotWriteRefusesAndRecovers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -172,16 +172,6 @@ func (s *site) awaitAcks(n int) {
 	})
 }
 
-// awaitRefusals waits until n more events get no 2xx.
-func (s *site) awaitRefusals(n int) {
-	s.t.Helper()
-	_, before := s.counts()
-	await(s.t, "events to be refused", func() bool {
-		_, unacked := s.counts()
-		return unacked >= before+n
-	})
-}
-
 func (s *site) drain(g *rig.Gateway) api.EndpointHealth {
 	s.t.Helper()
 	totals, err := g.Drain(s.t.Context())

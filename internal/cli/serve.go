@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/pprof"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,7 @@ PAYHOOK_ADMIN_TOKEN and PAYHOOK_ENCRYPTION_KEY (base64 of 32 bytes) are generate
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config.AdminToken, config.EncryptionKey = api.Secret(os.Getenv("PAYHOOK_ADMIN_TOKEN")), encryptionKey()
 			config.Logger = newLogger(cmd.ErrOrStderr(), level.Level)
+			defer runtime.KeepAlive(tuneRuntime())
 			return profiled(profile, func() error { return serve(cmd.Context(), config) })
 		},
 	}
@@ -83,6 +85,21 @@ func serve(ctx context.Context, config gateway.Config) error {
 	}
 	log.Info("stopping: finishing the requests and attempts in progress")
 	return errors.Join(err, g.Close())
+}
+
+// tuneRuntime suits the Go runtime to a gateway, unless the user has set it. Keep the result alive.
+func tuneRuntime() (ballast []byte) {
+	if os.Getenv("GOMAXPROCS") == "" {
+		// The store's writer and checkpointer keep their processors while they wait for
+		// the disk. On a single one, no request would get in to share the next commit.
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+	}
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	// The live heap is so small that a burst would be collected dozens of times a
+	// second. Unlike a higher GOGC, this adds a fixed amount, whatever the heap.
+	return make([]byte, 24<<20)
 }
 
 // newLogger writes text for a terminal, and JSON lines for anything else.

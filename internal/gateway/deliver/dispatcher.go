@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"terraform-provider-payhook/internal/gateway/egress"
@@ -41,7 +42,8 @@ type Dispatcher struct {
 	// finished and unsent wait for the recorder.
 	finished []finished
 	unsent   []store.Job
-	draining bool
+	resting  []chan task
+	draining atomic.Bool
 
 	wakeScheduler, wakeRecorder signal
 	// scheduling is held for one round of the scheduler.
@@ -89,9 +91,7 @@ func Start(ctx context.Context, config Config) (*Dispatcher, error) {
 // Close lets the attempts in flight end, records them, and gives back the rest.
 // Stop admissions first.
 func (d *Dispatcher) Close() {
-	d.mu.Lock()
-	d.draining = true
-	d.mu.Unlock()
+	d.drain()
 	d.stopScheduler()
 	d.scheduler.Wait()
 
@@ -152,7 +152,7 @@ func (h handoff) Reserve(e *store.Endpoint) bool {
 	defer h.mu.Unlock()
 	l := h.lanes.of(e)
 	// New events that already wait in the store go first.
-	if h.draining || !l.due[store.Fresh].IsZero() || h.lanes.room(l, store.Fresh) == 0 {
+	if h.draining.Load() || !l.due[store.Fresh].IsZero() || h.lanes.room(l, store.Fresh) == 0 {
 		return false
 	}
 	h.lanes.reserve(l, 1)
@@ -198,42 +198,6 @@ func (d *Dispatcher) accept(jobs []store.Job) {
 		l.reserved--
 		l.push(job)
 		d.startWorkers(l)
-	}
-}
-
-// startWorkers needs d.mu.
-func (d *Dispatcher) startWorkers(l *lane) {
-	for job, ok := l.next(); ok; job, ok = l.next() {
-		d.workers.Go(func() { d.work(l, job) })
-	}
-}
-
-// work attempts job, and then the lane's next ones for as long as there are any.
-func (d *Dispatcher) work(l *lane, job store.Job) {
-	for more, draining := true, false; more; {
-		var result finished
-		sent := false
-		if !draining {
-			result, sent = d.attempt(d.attempting, job)
-		}
-		d.mu.Lock()
-		if sent {
-			d.finished = append(d.finished, result)
-			l.answers = result.StatusCode != 0
-		} else {
-			d.unsent = append(d.unsent, job)
-		}
-		l.inFlight--
-		d.lanes.account(l)
-		job, more = l.next()
-		draining = d.draining
-		wanted := d.lanes.wantsMore(l, result.At)
-		d.mu.Unlock()
-
-		d.wakeRecorder.send()
-		if wanted {
-			d.wakeScheduler.send()
-		}
 	}
 }
 

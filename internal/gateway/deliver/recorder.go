@@ -11,8 +11,13 @@ import (
 	"terraform-provider-payhook/internal/gateway/store"
 )
 
-// outageWait is the time between tries at recording while the store cannot write.
-const outageWait = 100 * time.Millisecond
+const (
+	// recordGap is the least time between two writes of outcomes. Under load
+	// it keeps their pages out of most commits.
+	recordGap = 10 * time.Millisecond
+	// outageWait is the time between tries at recording while the store cannot write.
+	outageWait = 100 * time.Millisecond
+)
 
 // record writes outcomes until ctx ends, and then those that are left. What it
 // cannot write by then is attempted again after the next start.
@@ -23,11 +28,14 @@ func (d *Dispatcher) record(ctx context.Context) {
 		case <-ctx.Done():
 		case <-d.wakeRecorder:
 		}
-		for !d.flush(writing) && ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(outageWait):
-			}
+		pause := recordGap
+		if !d.flush(writing) {
+			pause = outageWait
+			d.wakeRecorder.send()
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
 		}
 	}
 	d.flush(writing)

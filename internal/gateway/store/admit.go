@@ -172,15 +172,23 @@ func (tx *Tx) enqueue(admissions []*Admission) error {
 	return err
 }
 
+// countEvents counts filtered events, and notes each source's last event to the second.
 func (tx *Tx) countEvents(admissions []*Admission) error {
-	counts := sourceCounts{}
+	counts, noted, second := sourceCounts{}, tx.store.writer.lastEvents, tx.Now.Unix()
 	for _, a := range admissions {
-		if a.Origin != api.FromTest {
-			counts.add(countKey{a.SourceID, eventCount, "", 0}, 1, "")
+		if a.Origin != api.FromTest && noted[a.SourceID] != second {
+			counts.add(countKey{a.SourceID, eventCount, "", 0}, 0, "")
 		}
 		if a.Routing.State == Filtered {
 			counts.add(countKey{a.SourceID, filteredCount, a.Type, period(tx.Now, 24*time.Hour)}, 1, "")
 		}
 	}
+	tx.committed = append(tx.committed, func() {
+		for key := range counts {
+			if key.kind == eventCount {
+				noted[key.sourceID] = second
+			}
+		}
+	})
 	return tx.addCounts(counts)
 }

@@ -18,7 +18,8 @@ type engine interface {
 	rollback(ctx context.Context, c *connection) bool
 	// writeContext bounds one write transaction.
 	writeContext() (context.Context, context.CancelFunc)
-	// each runs one statement for every row of arguments, and returns how many rows each run changed.
+	// each runs one statement for every row of arguments, and returns how
+	// many rows each run changed. Arguments are int64, string, []byte or nil.
 	each(ctx context.Context, c *connection, query string, rows [][]any) ([]int64, error)
 	// indexedBy follows a table's name to pin the index of a query.
 	indexedBy(index string) string
@@ -26,10 +27,9 @@ type engine interface {
 	skipLocked() string
 	// outage tells an error of the database itself from one of a statement.
 	outage(err error) bool
-	// reclaim frees what space it can after an outage.
-	reclaim(ctx context.Context, db *sql.DB)
-	// listen calls changed after each Update of any replica, until ctx ends.
-	listen(ctx context.Context, changed func())
+	// tend does the engine's background work until ctx ends. A shared engine
+	// calls changed after each Update of any replica.
+	tend(ctx context.Context, db *sql.DB, changed func())
 	close() error
 }
 
@@ -51,10 +51,11 @@ type querier interface {
 type connection struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
+	directs    map[string]directStatement
 }
 
 func newConnection(conn *sql.Conn) *connection {
-	return &connection{conn: conn, statements: map[string]*sql.Stmt{}}
+	return &connection{conn: conn, statements: map[string]*sql.Stmt{}, directs: map[string]directStatement{}}
 }
 
 func (c *connection) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
@@ -86,6 +87,9 @@ func (c *connection) QueryContext(ctx context.Context, query string, args ...any
 
 func (c *connection) close() {
 	for _, stmt := range c.statements {
+		_ = stmt.Close()
+	}
+	for _, stmt := range c.directs {
 		_ = stmt.Close()
 	}
 	_ = c.conn.Close()

@@ -143,11 +143,9 @@ func (postgresEngine) outage(err error) bool {
 		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-func (postgresEngine) reclaim(context.Context, *sql.DB) {}
-
-func (e postgresEngine) listen(ctx context.Context, changed func()) {
+func (e postgresEngine) tend(ctx context.Context, _ *sql.DB, changed func()) {
 	for {
-		e.listenOnce(ctx, changed)
+		e.listen(ctx, changed)
 		select {
 		case <-ctx.Done():
 			return
@@ -156,9 +154,9 @@ func (e postgresEngine) listen(ctx context.Context, changed func()) {
 	}
 }
 
-// listenOnce returns when its connection fails. Notices missed meanwhile only
+// listen returns when its connection fails. Notices missed meanwhile only
 // cost time: every transaction checks the revision, and the queue is polled.
-func (e postgresEngine) listenOnce(ctx context.Context, changed func()) {
+func (e postgresEngine) listen(ctx context.Context, changed func()) {
 	conn, err := pgx.ConnectConfig(ctx, e.config)
 	if err != nil {
 		return

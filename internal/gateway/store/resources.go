@@ -157,7 +157,7 @@ func (tx *Tx) put(kind Kind, res resource, sourceID int64, hidden secrets) error
 	if err != nil {
 		return err
 	}
-	deleted := 0
+	var deleted int64
 	if r.Deleted() {
 		deleted = 1
 	}

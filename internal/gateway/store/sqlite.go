@@ -3,11 +3,14 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +23,7 @@ import (
 const FileName = "payhook.db"
 
 // sqliteConnections is the writer's one and the readers'.
-const sqliteConnections = 5
+const sqliteConnections = 8
 
 type sqliteEngine struct{ lock *flock.Flock }
 
@@ -36,12 +39,14 @@ func openSQLite(ctx context.Context, dir string) (engine, *sql.DB, error) {
 	if !locked {
 		return nil, nil, fmt.Errorf("the data folder %s is in use by another payhook process: stop that one, or use PostgreSQL for several replicas", dir)
 	}
+	// As durable as fsync, without waiting for timestamps. Where it is not available, fsync stays.
+	_, _ = sqlite.Fdatasync(true)
 	path := filepath.Join(dir, FileName)
 	err = createPrivate(path)
 	var db *sql.DB
 	if err == nil {
 		db, err = openSQLiteFile(ctx, path, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)",
-			"wal_autocheckpoint(4000)", "journal_size_limit(67108864)")
+			"wal_autocheckpoint(12000)", "journal_size_limit(67108864)")
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Unlock())
@@ -106,15 +111,64 @@ func (sqliteEngine) writeContext() (context.Context, context.CancelFunc) {
 	return context.Background(), func() {}
 }
 
+// each calls the driver itself: database/sql's conversions and locks cost a quarter as much again as a small write.
 func (sqliteEngine) each(ctx context.Context, c *connection, query string, rows [][]any) ([]int64, error) {
 	changed := make([]int64, len(rows))
-	for i, args := range rows {
-		var err error
-		if changed[i], err = rowsAffected(c.ExecContext(ctx, query, args...)); err != nil {
-			return nil, err
+	err := c.conn.Raw(func(raw any) error {
+		stmt, err := c.direct(raw, query)
+		if err != nil {
+			return err
 		}
+		args := make([]driver.NamedValue, len(stmt.order))
+		for i, row := range rows {
+			for n, from := range stmt.order {
+				args[n] = driver.NamedValue{Ordinal: n + 1, Value: row[from]}
+			}
+			if changed[i], err = rowsAffected(stmt.ExecContext(ctx, args)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return changed, err
+}
+
+// directStatement is the driver's statement, with its parameters written as ?,
+// which the driver binds without looking up their names.
+type directStatement struct {
+	driverStatement
+	// order is the index of the argument that each parameter takes.
+	order []int
+}
+
+type driverStatement interface {
+	driver.Stmt
+	driver.StmtExecContext
+}
+
+var parameter = regexp.MustCompile(`\$\d+`)
+
+func (c *connection) direct(raw any, query string) (stmt directStatement, err error) {
+	if stmt, ok := c.directs[query]; ok {
+		return stmt, nil
 	}
-	return changed, nil
+	conn, ok := raw.(driver.Conn)
+	if !ok {
+		return stmt, fmt.Errorf("unexpected driver connection %T", raw)
+	}
+	prepared, err := conn.Prepare(parameter.ReplaceAllStringFunc(query, func(name string) string {
+		n, _ := strconv.Atoi(name[1:])
+		stmt.order = append(stmt.order, n-1)
+		return "?"
+	}))
+	if err != nil {
+		return stmt, err
+	}
+	if stmt.driverStatement, ok = prepared.(driverStatement); !ok {
+		return stmt, fmt.Errorf("unexpected driver statement %T", prepared)
+	}
+	c.directs[query] = stmt
+	return stmt, nil
 }
 
 func (sqliteEngine) indexedBy(index string) string { return " INDEXED BY " + index }
@@ -135,12 +189,23 @@ func (sqliteEngine) outage(err error) bool {
 	}
 }
 
-// A checkpoint lets the next commit reuse the write-ahead log instead of growing it.
-func (sqliteEngine) reclaim(ctx context.Context, db *sql.DB) {
-	_, _ = db.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
-}
+const checkpointInterval = 200 * time.Millisecond
 
-func (sqliteEngine) listen(context.Context, func()) {}
+// tend copies the write-ahead log into the database beside the writer, whose own
+// checkpoints then have little left to hold traffic up for. On a full disk it
+// also lets the next commit reuse the log instead of growing it.
+func (sqliteEngine) tend(ctx context.Context, db *sql.DB, _ func()) {
+	tick := time.NewTicker(checkpointInterval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			_, _ = db.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)") // the writer reports any fault
+		}
+	}
+}
 
 func (e sqliteEngine) close() error { return e.lock.Unlock() }
 

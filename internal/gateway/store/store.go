@@ -80,7 +80,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	s.running.Go(func() { s.commitGroups(background) })
 	s.running.Go(func() { s.watchHealth(background) })
 	s.running.Go(func() {
-		eng.listen(background, func() {
+		eng.tend(background, db, func() {
 			if s.Sync(background) == nil {
 				s.signalChange()
 			}

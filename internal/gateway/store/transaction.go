@@ -39,6 +39,9 @@ type writer struct {
 	// turn is held for the length of a transaction. A channel serves waiters in order.
 	turn  chan struct{}
 	conn  *connection
+	// lastEvents is the Unix second that was last written for each source's last event.
+	lastEvents map[int64]int64
+
 	queue chan *write
 	// closed is closed once nothing more is taken from queue.
 	closed chan struct{}
@@ -46,7 +49,7 @@ type writer struct {
 }
 
 func newWriter() writer {
-	return writer{turn: make(chan struct{}, 1), queue: make(chan *write, maxGroup), closed: make(chan struct{})}
+	return writer{turn: make(chan struct{}, 1), queue: make(chan *write, maxGroup), closed: make(chan struct{}), lastEvents: map[int64]int64{}}
 }
 
 func (w *writer) close() {
@@ -187,7 +190,6 @@ func (s *Store) watchHealth(ctx context.Context) {
 }
 
 func (s *Store) trialWrite(ctx context.Context) error {
-	s.engine.reclaim(ctx, s.db)
 	for _, value := range [][]byte{make([]byte, trialBytes), {0}} {
 		if err := s.transact(ctx, false, func(tx *Tx) error { return tx.putMeta("trial", value) }); err != nil {
 			return err

@@ -61,7 +61,8 @@ CREATE TABLE messages (
   finished_at     BIGINT NOT NULL DEFAULT 0,
   PRIMARY KEY (event_id, endpoint_id)
 ) WITHOUT ROWID;
-CREATE INDEX messages_by_endpoint ON messages (endpoint_id, status, event_id);
+-- Status comes first so that the new messages of all endpoints share a page.
+CREATE INDEX messages_by_endpoint ON messages (status, endpoint_id, event_id);
 CREATE INDEX messages_due ON messages (endpoint_id, queue, due_at, event_id) WHERE due_at IS NOT NULL;
 CREATE INDEX messages_leased ON messages (lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX messages_by_batch ON messages (batch_id, status) WHERE batch_id IS NOT NULL;

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 )
 
-// maxGroup bounds the writes of one commit, and those that wait for the next.
-const maxGroup = 512
+// maxQueued bounds the writes that wait for a commit.
+const maxQueued = 1024
 
 // phase orders the writes of a group, so that replicas lock rows in one order.
 type phase int
@@ -59,21 +60,49 @@ func (s *Store) submit(ctx context.Context, w *write) error {
 // commitGroups commits whatever has queued up during the previous commit.
 func (s *Store) commitGroups(ctx context.Context) {
 	defer close(s.writer.closed)
-	group := make([]*write, 0, maxGroup)
+	g := gatherer{queue: s.writer.queue, patience: time.NewTimer(0)}
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case w := <-s.writer.queue:
-			group = append(group, w)
+			s.commitGroup(ctx, g.gather(w))
 		}
-		for len(group) < maxGroup && len(s.writer.queue) > 0 {
-			group = append(group, <-s.writer.queue)
-		}
-		s.commitGroup(ctx, group)
-		clear(group)
-		group = group[:0]
 	}
+}
+
+// Left to itself, a burst falls into step: one huge group, during whose commit
+// no caller has anything to do, and then many tiny ones. Groups of an even size
+// keep the processors and the disk busy at the same time.
+const (
+	goodGroup  = 32
+	gatherTime = 2 * time.Millisecond
+)
+
+// gatherer forms groups.
+type gatherer struct {
+	queue    <-chan *write
+	patience *time.Timer
+	// usual is the running mean of their sizes. Under light load it is 1, and nothing waits.
+	usual float64
+}
+
+// gather waits briefly for most of a usual group, and leaves half of a long queue to the next.
+func (g *gatherer) gather(first *write) []*write {
+	least, most := min(int(g.usual*0.8), goodGroup*3/4), max(goodGroup, len(g.queue)/2)
+	group := append(make([]*write, 0, most), first)
+	g.patience.Reset(gatherTime)
+	for len(group) < most && (len(group) < least || len(g.queue) > 0) {
+		select {
+		case w := <-g.queue:
+			group = append(group, w)
+		case <-g.patience.C:
+			least = 0
+		}
+	}
+	g.patience.Stop()
+	g.usual += (float64(len(group)) - g.usual) / 8
+	return group
 }
 
 // commitGroup commits the writes together or, if that fails, each alone, so

@@ -49,7 +49,7 @@ type writer struct {
 }
 
 func newWriter() writer {
-	return writer{turn: make(chan struct{}, 1), queue: make(chan *write, maxGroup), closed: make(chan struct{}), lastEvents: map[int64]int64{}}
+	return writer{turn: make(chan struct{}, 1), queue: make(chan *write, maxQueued), closed: make(chan struct{}), lastEvents: map[int64]int64{}}
 }
 
 func (w *writer) close() {

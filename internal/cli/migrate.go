@@ -30,10 +30,10 @@ It is one transaction: either everything is copied or nothing is. The data folde
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), `Copied everything: %d events, %d messages and %d attempts.
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), `Copied everything: %d events and %d messages, with their attempts.
 Start the gateway with --database-url, and with PAYHOOK_ENCRYPTION_KEY and PAYHOOK_ADMIN_TOKEN set as before.
 If they were generated, they are in %s and %s.
-`, copied["events"], copied["messages"], copied["attempts"], filepath.Join(dir, gateway.EncryptionKeyFile), filepath.Join(dir, gateway.AdminTokenFile))
+`, copied["events"], copied["messages"], filepath.Join(dir, gateway.EncryptionKeyFile), filepath.Join(dir, gateway.AdminTokenFile))
 			return err
 		},
 	}

@@ -56,8 +56,11 @@ func (r Ring) IsCurrent(key platform.Key) bool {
 	return len(r.Entries) > 0 && r.Entries[0].Key.Equal(key)
 }
 
-// Live returns the entries in force at now, newest first.
+// Live returns the entries in force at now, newest first. The caller must not change them.
 func (r Ring) Live(now time.Time) []Entry {
+	if len(r.Entries) == 1 {
+		return r.Entries
+	}
 	return slices.DeleteFunc(slices.Clone(r.Entries), func(e Entry) bool { return e.expired(now) })
 }
 

@@ -33,8 +33,8 @@ func (tx *Tx) uncancel(o *Outcome) (bool, error) {
 		return false, nil
 	}
 	n, err := tx.exec(`UPDATE messages SET status = 'delivered', attempts = attempts + 1, finished_at = $1, last_code = $2, last_result = $3,
-		last_attempt_at = $4 WHERE event_id = $5 AND endpoint_id = $6 AND status = 'cancelled' AND attempts = $7`,
-		millis(o.At.Add(o.Duration)), int64(o.StatusCode), o.Result, millis(o.At), o.EventID, o.EndpointID, int64(o.Attempts))
+		last_attempt_at = $4, last_duration = $5 WHERE event_id = $6 AND endpoint_id = $7 AND status = 'cancelled' AND attempts = $8`,
+		millis(o.At.Add(o.Duration)), int64(o.StatusCode), o.Result, millis(o.At), o.Duration.Milliseconds(), o.EventID, o.EndpointID, int64(o.Attempts))
 	if err != nil || n == 0 {
 		return false, err
 	}

@@ -17,10 +17,12 @@ type Message struct {
 	Queue Queue
 	// Leased is true while a gateway holds it for an attempt.
 	Leased bool
+
+	lastDurationMS int64
 }
 
 const messageColumns = `SELECT m.event_id, m.endpoint_id, m.status, m.queue, m.due_at, m.attempts, m.last_code, m.last_result,
-	m.last_attempt_at, m.finished_at, e.webhook_id, e.reference, e.type, e.origin`
+	m.last_attempt_at, m.last_duration, m.finished_at, e.webhook_id, e.reference, e.type, e.origin`
 
 // joinEvents reads messages, by index if one is named, and then their events.
 func (v *View) joinEvents(index string) string {
@@ -40,7 +42,7 @@ func (v *View) messages(from string, where conditions, tail string) (found []Mes
 		var due sql.NullInt64
 		var lastAttempt, finished int64
 		err := scan(&m.Key.EventID, &m.Key.EndpointID, &m.Status, &m.Queue, &due, &m.Attempts, &m.LastStatusCode, &m.LastResult,
-			&lastAttempt, &finished, &m.WebhookID, &m.Reference, &m.EventType, &m.Origin)
+			&lastAttempt, &m.lastDurationMS, &finished, &m.WebhookID, &m.Reference, &m.EventType, &m.Origin)
 		if err != nil {
 			return err
 		}
@@ -83,8 +85,8 @@ func (v *View) MessageDetail(id string) (api.MessageDetail, error) {
 		return api.MessageDetail{}, err
 	}
 	detail := api.MessageDetail{Message: m.Message, AttemptLog: []api.Attempt{}}
-	err = v.query(`SELECT number, at, duration, code, result FROM attempts
-		WHERE event_id = $1 AND endpoint_id = $2 AND number <= $3 ORDER BY number`, []any{m.Key.EventID, m.Key.EndpointID, m.Attempts}, func(scan scanner) error {
+	err = v.query(`SELECT number, at, duration, code, result FROM earlier_attempts
+		WHERE event_id = $1 AND endpoint_id = $2 AND number < $3 ORDER BY number`, []any{m.Key.EventID, m.Key.EndpointID, m.Attempts}, func(scan scanner) error {
 		var a api.Attempt
 		var at int64
 		err := scan(&a.Number, &at, &a.DurationMS, &a.StatusCode, &a.Result)
@@ -92,6 +94,11 @@ func (v *View) MessageDetail(id string) (api.MessageDetail, error) {
 		detail.AttemptLog = append(detail.AttemptLog, a)
 		return err
 	})
+	if m.Attempts > 0 && v.Now.Sub(m.LastAttemptAt) < AttemptRetention {
+		detail.AttemptLog = append(detail.AttemptLog, api.Attempt{
+			Number: m.Attempts, At: m.LastAttemptAt, DurationMS: m.lastDurationMS, StatusCode: m.LastStatusCode, Result: m.LastResult,
+		})
+	}
 	return detail, err
 }
 

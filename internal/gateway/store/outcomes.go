@@ -32,16 +32,25 @@ type Outcome struct {
 func (s *Store) Record(ctx context.Context, outcomes []Outcome) (failingSince map[int64]time.Time, err error) {
 	err = s.share(ctx, recording, func(tx *Tx) error {
 		rows := make([][]any, 0, len(outcomes))
+		var repeated [][]any
 		for i := range outcomes {
-			rows = append(rows, outcomes[i].messageRow())
+			o := &outcomes[i]
+			if rows = append(rows, o.messageRow()); o.Attempts > 0 {
+				repeated = append(repeated, []any{o.EventID, o.EndpointID})
+			}
 		}
-		held, err := tx.each(`UPDATE messages SET status = $1, queue = $2, due_at = $3, finished_at = $4, step = $5, attempts = $6,
-			last_code = $7, last_result = $8, last_attempt_at = $9, lease_until = NULL, resume_at = 0
-			WHERE event_id = $10 AND endpoint_id = $11 AND lease_until = $12`, rows)
+		_, err := tx.each(`INSERT INTO earlier_attempts (event_id, endpoint_id, number, at, duration, code, result)
+			SELECT event_id, endpoint_id, attempts, last_attempt_at, last_duration, last_code, last_result FROM messages
+			WHERE event_id = $1 AND endpoint_id = $2 ON CONFLICT DO NOTHING`, repeated)
 		if err != nil {
 			return err
 		}
-		rows = rows[:0]
+		held, err := tx.each(`UPDATE messages SET status = $1, queue = $2, due_at = $3, finished_at = $4, step = $5, attempts = $6,
+			last_code = $7, last_result = $8, last_attempt_at = $9, last_duration = $10, lease_until = NULL, resume_at = 0
+			WHERE event_id = $11 AND endpoint_id = $12 AND lease_until = $13`, rows)
+		if err != nil {
+			return err
+		}
 		tallies := map[int64]*tally{}
 		for i := range outcomes {
 			o := &outcomes[i]
@@ -54,7 +63,6 @@ func (s *Store) Record(ctx context.Context, outcomes []Outcome) (failingSince ma
 					continue
 				}
 			}
-			rows = append(rows, []any{o.EventID, o.EndpointID, int64(o.Attempts + 1), millis(o.At), o.Duration.Milliseconds(), int64(o.StatusCode), o.Result})
 			if o.Origin == api.FromTest {
 				continue
 			}
@@ -63,10 +71,7 @@ func (s *Store) Record(ctx context.Context, outcomes []Outcome) (failingSince ma
 			}
 			tallies[o.EndpointID].add(o)
 		}
-		_, err = tx.each(`INSERT INTO attempts (event_id, endpoint_id, number, at, duration, code, result) VALUES ($1, $2, $3, $4, $5, $6, $7)`, rows)
-		if err == nil {
-			failingSince, err = tx.addTallies(tallies)
-		}
+		failingSince, err = tx.addTallies(tallies)
 		return err
 	})
 	return failingSince, err
@@ -83,7 +88,7 @@ func (o *Outcome) messageRow() []any {
 	}
 	return []any{
 		string(status), int64(queue), due, finished, int64(o.Step), int64(o.Attempts + 1),
-		int64(o.StatusCode), o.Result, millis(o.At), o.EventID, o.EndpointID, millis(o.Lease),
+		int64(o.StatusCode), o.Result, millis(o.At), o.Duration.Milliseconds(), o.EventID, o.EndpointID, millis(o.Lease),
 	}
 }
 

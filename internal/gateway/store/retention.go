@@ -30,8 +30,8 @@ type sweepStatement struct {
 // Nothing ends before it began, so each sweep need only look at ids older than
 // its cut-off, and those that it must leave there are few.
 var sweeps = []sweep{
-	{"attempts", "event_id", AttemptRetention, []sweepStatement{
-		{`DELETE FROM attempts WHERE event_id BETWEEN $1 AND $2 AND at < $3`, true},
+	{"earlier_attempts", "event_id", AttemptRetention, []sweepStatement{
+		{`DELETE FROM earlier_attempts WHERE event_id BETWEEN $1 AND $2 AND at < $3`, true},
 	}},
 	{"events", "id", MessageRetention, []sweepStatement{
 		{`UPDATE events SET state = 'settled' WHERE id BETWEEN $1 AND $2 AND state = 'routed'

@@ -18,7 +18,11 @@ func TestRetentionKeepsWhatIsStillOwed(t *testing.T) {
 		receivedElsewhere, stillWaiting := f.admit(good, bad), f.admit(good, slow)
 		f.admit() // unrouted
 		f.settle(good, api.Delivered)
-		f.settle(bad, api.Failed)
+		f.settle(bad, api.Pending)
+		_, err := f.MakeDue(t.Context(), bad.ID)
+		f.ok(err)
+		f.advance(time.Second)
+		f.finish(f.claim(f.Store, bad, Retry, 10), api.Failed)
 		f.update(func(tx *Tx) error { return tx.Dismiss(MessageKey{dismissed.EventID, bad.ID}) })
 		pruneAfter := func(d time.Duration) {
 			f.advance(d)
@@ -31,12 +35,17 @@ func TestRetentionKeepsWhatIsStillOwed(t *testing.T) {
 			}
 			return err == nil
 		}
-		attempts, events := f.count("attempts"), f.count("events")
+		attempts := func() int {
+			m, err := f.message(neverReceived, bad)
+			f.ok(err)
+			return len(m.AttemptLog)
+		}
+		events := f.count("events")
 
 		pruneAfter(30*day - time.Hour)
-		equal(t, "attempts before 30 days", f.count("attempts"), attempts)
+		equal(t, "attempts before 30 days", attempts(), 2)
 		pruneAfter(2 * time.Hour)
-		equal(t, "attempts after 30 days", f.count("attempts"), 0)
+		equal(t, "attempts after 30 days", attempts(), 0)
 		pruneAfter(60*day - 2*time.Hour)
 		equal(t, "events before 90 days", f.count("events"), events)
 

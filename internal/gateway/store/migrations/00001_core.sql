@@ -58,6 +58,7 @@ CREATE TABLE messages (
   last_code       BIGINT NOT NULL DEFAULT 0,
   last_result     TEXT NOT NULL DEFAULT '',
   last_attempt_at BIGINT NOT NULL DEFAULT 0,
+  last_duration   BIGINT NOT NULL DEFAULT 0,
   finished_at     BIGINT NOT NULL DEFAULT 0,
   PRIMARY KEY (event_id, endpoint_id)
 ) WITHOUT ROWID;
@@ -67,7 +68,8 @@ CREATE INDEX messages_due ON messages (endpoint_id, queue, due_at, event_id) WHE
 CREATE INDEX messages_leased ON messages (lease_until) WHERE lease_until IS NOT NULL;
 CREATE INDEX messages_by_batch ON messages (batch_id, status) WHERE batch_id IS NOT NULL;
 
-CREATE TABLE attempts (
+-- A message's latest attempt is in its own row, so most have none here.
+CREATE TABLE earlier_attempts (
   event_id    BIGINT NOT NULL,
   endpoint_id BIGINT NOT NULL,
   number      BIGINT NOT NULL,

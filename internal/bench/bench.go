@@ -49,8 +49,6 @@ type bench struct {
 	// dir is removed after the run, and scratch, within it, after each job.
 	dir, scratch string
 	sink         *sink
-	// baselines holds the relay's deliveries a second, by whether it reuses connections.
-	baselines map[bool]float64
 	// cleanups run when the job ends, last first.
 	cleanups []func() error
 }

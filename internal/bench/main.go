@@ -113,7 +113,7 @@ func main() {
 func run(o options) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	b := &bench{options: o, baselines: map[bool]float64{}}
+	b := &bench{options: o}
 	if b.payhook, err = tfrun.BuildPayhook(ctx); err != nil {
 		return err
 	}

@@ -99,8 +99,23 @@ func migrate(ctx context.Context, c rig.Config) error {
 	return err
 }
 
+// turns is how many parts each side's load comes in. The two sides alternate,
+// so that a machine whose speed drifts, as a shared one's does, slows both alike.
+const turns = 6
+
+// runner is one side of a race.
+type runner struct {
+	*rig.Process
+	// finish waits for what is still to do once the sink has every event.
+	finish func() error
+	sent   int
+	took   time.Duration
+}
+
+func (r *runner) rate() float64 { return float64(r.sent) / r.took.Seconds() }
+
 func (b *bench) race(ctx context.Context, c rig.Config, r race) error {
-	baseline, err := b.baseline(ctx, r.reuse)
+	baseline, err := b.startRelay(ctx, r.reuse)
 	if err != nil {
 		return fmt.Errorf("the relay: %w", err)
 	}
@@ -111,27 +126,25 @@ func (b *bench) race(ctx context.Context, c rig.Config, r race) error {
 	if err := setReuse(ctx, g, r.reuse); err != nil {
 		return err
 	}
-	start := time.Now()
-	sent, err := b.burst(ctx, g.Process, r.ids)
-	if err != nil {
+	relay, gateway := &runner{Process: baseline, finish: func() error { return nil }}, &runner{Process: g.Process}
+	gateway.finish = func() error {
+		committed, err := g.Drain(ctx)
+		if err == nil && (committed.Attempts != gateway.sent || committed.Errors > 0) {
+			err = fmt.Errorf("%d events were sent, but the store has %d attempts, %d of them failed", gateway.sent, committed.Attempts, committed.Errors)
+		}
 		return err
 	}
-	committed, err := g.Drain(ctx)
-	if err != nil {
-		return err
+	for range turns {
+		if err := errors.Join(b.turn(ctx, relay, r.ids), b.turn(ctx, gateway, r.ids)); err != nil {
+			return err
+		}
 	}
-	rate := float64(sent) / time.Since(start).Seconds()
-	if committed.Attempts != sent || committed.Errors > 0 {
-		return fmt.Errorf("%d events were sent, but the store has %d attempts, %d of them failed", sent, committed.Attempts, committed.Errors)
-	}
+	share := gateway.rate() / relay.rate()
 	b.compare(comparison{
-		work: "Deliveries: " + r.work, payhook: perSecond(rate), beside: "relay " + perSecond(baseline),
-		ratio: fmt.Sprintf("%.1f%%", 100*rate/baseline), target: fmt.Sprintf("at least %.0f%%", 100*r.target), met: rate >= r.target*baseline,
+		work: "Deliveries: " + r.work, payhook: perSecond(gateway.rate()), beside: "relay " + perSecond(relay.rate()),
+		ratio: fmt.Sprintf("%.1f%%", 100*share), target: fmt.Sprintf("at least %.0f%%", 100*r.target), met: share >= r.target,
 	})
-	if err := b.compareMemory(g, "Peak memory in that burst"); err != nil {
-		return err
-	}
-	return stopAndLogCPU(g.Process, "gateway", sent)
+	return errors.Join(b.compareMemory(g, "Peak memory in that burst"), relay.stop("relay"), gateway.stop("gateway"))
 }
 
 func setReuse(ctx context.Context, g *rig.Gateway, reuse bool) error {
@@ -146,33 +159,15 @@ func setReuse(ctx context.Context, g *rig.Gateway, reuse bool) error {
 	return nil
 }
 
-// baseline is the relay's deliveries a second, measured once in a run.
-func (b *bench) baseline(ctx context.Context, reuse bool) (float64, error) {
-	if rate, ok := b.baselines[reuse]; ok {
-		return rate, nil
-	}
-	relay, err := b.startRelay(ctx, reuse)
-	if err != nil {
-		return 0, err
-	}
-	start := time.Now()
-	sent, err := b.burst(ctx, relay, b.ids)
-	if err != nil {
-		return 0, err
-	}
-	b.baselines[reuse] = float64(sent) / time.Since(start).Seconds()
-	return b.baselines[reuse], stopAndLogCPU(relay, "relay", sent)
-}
-
-// stopAndLogCPU logs a figure that, unlike a rate, changes little when the machine is busy.
-func stopAndLogCPU(p *rig.Process, name string, deliveries int) error {
-	err := p.Stop()
-	log.Printf("  the %s used %d µs of CPU for each of %s deliveries", name, p.CPU().Microseconds()/int64(deliveries), count(deliveries))
+// stop logs a figure that, unlike a rate, changes little when the machine is busy.
+func (r *runner) stop(name string) error {
+	err := r.Stop()
+	log.Printf("  the %s used %d µs of CPU for each of %s deliveries", name, r.CPU().Microseconds()/int64(r.sent), count(r.sent))
 	return err
 }
 
-// burst sends events as fast as they are taken, for the duration, and returns once the sink has them all.
-func (b *bench) burst(ctx context.Context, to *rig.Process, ids rig.IDs) (sent int, err error) {
+// turn sends events as fast as they are taken, and counts the time until the last is finished with.
+func (b *bench) turn(ctx context.Context, r *runner, ids rig.IDs) error {
 	ahead := make(chan struct{}, maxAhead)
 	b.sink.handle(func(http.ResponseWriter, *http.Request) {
 		select {
@@ -180,10 +175,10 @@ func (b *bench) burst(ctx context.Context, to *rig.Process, ids rig.IDs) (sent i
 		default:
 		}
 	})
-	timer, cancel := context.WithTimeout(ctx, b.duration)
+	timer, cancel := context.WithTimeout(ctx, b.duration/turns)
 	defer cancel()
-	urls, first := ingestURLs(to), b.sized(storedMessages)
-	sent, err = rig.Load{Workers: publishers, Count: maxEvents, Stop: timer.Done()}.Run(ctx, func(ctx context.Context, n int) error {
+	urls, first, start := ingestURLs(r.Process), b.sized(storedMessages)+r.sent, time.Now()
+	sent, err := rig.Load{Workers: publishers, Count: maxEvents, Stop: timer.Done()}.Run(ctx, func(ctx context.Context, n int) error {
 		select {
 		case ahead <- struct{}{}:
 			return send(ctx, urls[n%len(urls)], ids.Event(first+n, time.Now()))
@@ -191,10 +186,14 @@ func (b *bench) burst(ctx context.Context, to *rig.Process, ids rig.IDs) (sent i
 			return ctx.Err()
 		}
 	})
-	if err != nil {
-		return 0, err
+	if r.sent += sent; err == nil {
+		err = rig.Await(ctx, "the sink to receive every event", func() (bool, error) { return len(ahead) == 0, nil })
 	}
-	return sent, rig.Await(ctx, "the sink to receive every event", func() (bool, error) { return len(ahead) == 0, nil })
+	if err == nil {
+		err = r.finish()
+	}
+	r.took += time.Since(start)
+	return err
 }
 
 func ingestURLs(p *rig.Process) (urls [endpoints]string) {

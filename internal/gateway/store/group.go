@@ -75,7 +75,7 @@ func (s *Store) commitGroups(ctx context.Context) {
 // no caller has anything to do, and then many tiny ones. Groups of an even size
 // keep the processors and the disk busy at the same time.
 const (
-	goodGroup  = 32
+	goodGroup  = 40
 	gatherTime = 2 * time.Millisecond
 )
 

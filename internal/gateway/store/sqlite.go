@@ -189,7 +189,7 @@ func (sqliteEngine) outage(err error) bool {
 	}
 }
 
-const checkpointInterval = 200 * time.Millisecond
+const checkpointInterval = 300 * time.Millisecond
 
 // tend copies the write-ahead log into the database beside the writer, whose own
 // checkpoints then have little left to hold traffic up for. On a full disk it

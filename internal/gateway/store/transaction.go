@@ -37,8 +37,8 @@ func (tx *Tx) newID() int64 { return tx.store.ids.next(tx.Now) }
 // writer is the one connection that writes.
 type writer struct {
 	// turn is held for the length of a transaction. A channel serves waiters in order.
-	turn  chan struct{}
-	conn  *connection
+	turn chan struct{}
+	conn *connection
 	// lastEvents is the Unix second that was last written for each source's last event.
 	lastEvents map[int64]int64
 

@@ -1,3 +1,4 @@
-// Package release checks Payhook as users install it, outside the checkout. Its
-// tests need the archives in dist/, so they run only under "make test-dist".
+// Package release checks what a release promises: that it installs outside the
+// checkout, which needs the archives in dist/ and so runs only under "make
+// test-dist", and that it opens what earlier releases stored.
 package release

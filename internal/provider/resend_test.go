@@ -210,7 +210,9 @@ output "webhook_ids" { value = data.payhook_failed_messages.orders.messages[*].w
 	o.Apply()
 	equal(t, "in state", fmt.Sprint(output[[]string](o.rig, "webhook_ids")), fmt.Sprint(ids))
 	equal(t, "delivered", o.delivered(), 2)
-	equal(t, "resent", fmt.Sprint([]string{o.receiver.Accepted()[0].WebhookID(), o.receiver.Accepted()[1].WebhookID()}), fmt.Sprint(ids))
+	resent := []string{o.receiver.Accepted()[0].WebhookID(), o.receiver.Accepted()[1].WebhookID()}
+	slices.Sort(resent) // they may arrive in either order
+	equal(t, "resent", fmt.Sprint(resent), fmt.Sprint(ids))
 }
 
 func TestActionsResendAndSendATest(t *testing.T) {

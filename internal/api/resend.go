@@ -48,8 +48,8 @@ type BatchResult struct {
 	BatchID    string    `json:"batch_id,omitempty"`
 	Queued     int       `json:"queued" doc:"In a dry run, how many would be."`
 	Skipped    int       `json:"skipped" doc:"Listed messages that are not resendable now."`
-	Remaining  int       `json:"remaining" doc:"What is left for further batches; 0 when message_ids was given."`
-	NextCursor string    `json:"next_cursor,omitempty" doc:"Continues a replay."`
+	Remaining  int       `json:"remaining" doc:"What is left for further batches; 0 when message_ids was given. A replay counts it only in a dry run."`
+	NextCursor string    `json:"next_cursor,omitempty" doc:"Continues a replay that has more to send."`
 	FinishesAt time.Time `json:"finishes_at,omitzero" doc:"About when the endpoint's queued batches end."`
 	Quota      Quota     `json:"quota"`
 }

@@ -161,10 +161,13 @@ func (c *Client) Replay(ctx context.Context, endpointID string, options ReplayOp
 	if options.DryRun {
 		return outcome.rehearsed(), nil
 	}
-	var cursor string
+	cursor, left := "", outcome.Remaining
 	return outcome.queue(options.Progress, func() (api.BatchResult, bool, error) {
 		result, err := c.ReplayBatch(ctx, endpointID, api.Replay{Since: options.Since, Cursor: cursor})
-		cursor = result.NextCursor
+		// Only the dry run counts, and events may have come since.
+		if cursor, left = result.NextCursor, left-result.Queued; cursor != "" {
+			result.Remaining = max(left, 1)
+		}
 		return result, cursor != "", err
 	})
 }

@@ -115,6 +115,15 @@ func TestAReplayOfMoreThanABatchSendsEachOnce(t *testing.T) {
 	health := s.Health(late.ID)
 	equal(t, "bulk resends left", health.Quota.BulkRemaining, 3)
 	equal(t, "messages", len(s.Messages(late.ID, "")), 1005)
+
+	// With quota for one batch, the rest is counted. The receiver fails, so each replay finds the same event.
+	last := s.source.Endpoint("last", "https://nowhere.example.com/", oneAttempt)
+	since = s.Messages(late.ID, "")[0].ReceivedAt
+	for range api.BulkResendsPerHour - 1 {
+		s.replay(last.ID, since)
+	}
+	outcome := must(s.Client.Replay(t.Context(), last.ID, client.ReplayOptions{Since: time.Unix(1, 0)}))
+	equal(t, "queued and remaining", [2]int{outcome.Queued, outcome.Remaining}, [2]int{1000, 6})
 }
 
 func TestAPublishedBankEventGetsThePlatformsEnvelope(t *testing.T) {

@@ -64,12 +64,15 @@ func (s *Service) Replay(ctx context.Context, endpointID string, req api.Replay)
 		return api.BatchResult{}, err
 	}
 	// The search can be long, so it runs before the transaction, which passes over what was queued meanwhile.
-	eventIDs, total, err := s.Store.View(ctx).Unreceived(e, max(store.FirstEventAt(req.Since), after+1))
+	eventIDs, total, err := s.Store.View(ctx).Unreceived(e, max(store.FirstEventAt(req.Since), after+1), req.DryRun)
 	if err != nil {
 		return api.BatchResult{}, err
 	}
-	sel := selection{eventIDs, api.BatchResult{Remaining: total - len(eventIDs)}}
-	if sel.result.Remaining > 0 {
+	sel := selection{eventIDs: eventIDs}
+	if req.DryRun {
+		sel.result.Remaining = total - len(eventIDs)
+	}
+	if total > len(eventIDs) {
 		sel.result.NextCursor = store.EventKind.Format(eventIDs[len(eventIDs)-1])
 	}
 	return s.batch(ctx, store.Replay, endpointID, req.DryRun, func(*store.View, *store.Endpoint) (selection, error) { return sel, nil })

@@ -43,18 +43,19 @@ func (v *View) Resendable(endpointID int64, among []int64) (eventIDs []int64, to
 	if among != nil {
 		from += ` AND event_id IN ` + inList(among)
 	}
-	return v.firstBatch("event_id", from, []any{endpointID, v.resendableFrom()})
+	return v.firstBatch("event_id", from, []any{endpointID, v.resendableFrom()}, true)
 }
 
 // Unreceived is like [View.Resendable] for a replay: the source's events from
 // an id on that the endpoint takes, has not received and is not about to.
-func (v *View) Unreceived(e *Endpoint, fromID int64) (eventIDs []int64, total int, err error) {
+// Counting reads every event from there on, so without count, total stops at one more than a batch.
+func (v *View) Unreceived(e *Endpoint, fromID int64, count bool) (eventIDs []int64, total int, err error) {
 	where := takenBy(e, conditions{}.and("e.id >= ? AND e.source_id = ?", fromID, e.SourceID)).
 		and(`NOT EXISTS (SELECT 1 FROM messages m WHERE m.event_id = e.id AND m.endpoint_id = ? AND m.status || '' IN ('pending', 'delivered'))`, e.ID)
 	if earlier := v.Catalog.earlierSelves(e); earlier != nil {
 		where = where.and(`NOT EXISTS (SELECT 1 FROM messages m WHERE m.event_id = e.id AND m.endpoint_id + 0 IN ` + inList(earlier) + ` AND m.status || '' = 'delivered')`)
 	}
-	return v.firstBatch("e.id", ` FROM events e`+where.String(), where.args)
+	return v.firstBatch("e.id", ` FROM events e`+where.String(), where.args, count)
 }
 
 // earlierSelves lists the deleted endpoints that e re-creates: those with its
@@ -68,12 +69,12 @@ func (c *Catalog) earlierSelves(e *Endpoint) (ids []int64) {
 	return ids
 }
 
-func (v *View) firstBatch(column, from string, args []any) (ids []int64, total int, err error) {
-	ids, err = v.int64s(`SELECT `+column+from+` ORDER BY `+column+limit(api.MaxBatch), args...)
-	if total = len(ids); err == nil && total == api.MaxBatch {
+func (v *View) firstBatch(column, from string, args []any, count bool) (ids []int64, total int, err error) {
+	ids, err = v.int64s(`SELECT `+column+from+` ORDER BY `+column+limit(api.MaxBatch+1), args...)
+	if total = len(ids); err == nil && count && total > api.MaxBatch {
 		_, err = v.one(`SELECT count(*)`+from, args, &total)
 	}
-	return ids, total, err
+	return ids[:min(len(ids), api.MaxBatch)], total, err
 }
 
 // takenBy narrows events e to those that [Endpoint.Takes], tests aside.

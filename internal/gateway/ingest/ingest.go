@@ -47,7 +47,7 @@ type reply struct {
 
 // Whatever may be ours to put right is a 503, so that the platform tries again.
 var (
-	accepted    = reply{Accepted, http.StatusOK, "accepted\n"}
+	accepted    = reply{Accepted, http.StatusOK, ""}
 	duplicate   = reply{Duplicate, http.StatusOK, "duplicate\n"}
 	refused     = reply{Refused, http.StatusUnauthorized, "the signature or its timestamp was refused; `payhook status` says why\n"}
 	tooLarge    = reply{TooLarge, http.StatusRequestEntityTooLarge, "the body is over 256 KiB\n"}
@@ -88,8 +88,6 @@ func (h *Handler) Mount(mux *http.ServeMux) {
 	mux.Handle("POST /in/{platform}/{name}/{$}", h)
 }
 
-var plainText = []string{"text/plain; charset=utf-8"}
-
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := notReady
 	p, err := platform.ByName(r.PathValue("platform"))
@@ -99,7 +97,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if h.Observe != nil {
 		h.Observe(p, answer.outcome)
 	}
-	w.Header()["Content-Type"] = plainText
+	if answer == accepted {
+		return // an empty 200, which costs both sides least
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.WriteHeader(answer.status)
 	_, _ = io.WriteString(w, answer.text)
 }

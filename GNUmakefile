@@ -11,6 +11,8 @@ TESTS ?= ./...
 
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
+# The linter caches findings by absolute path, so checkouts must not share a cache.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 PLATFORM = $(shell go env GOOS)_$(shell go env GOARCH)
 LDFLAGS  = -X terraform-provider-payhook/internal/api.Release=$(VERSION) -X main.address=$(ADDRESS)

@@ -73,6 +73,14 @@ func Joined[T any](values []T) string {
 	return strings.Join(texts, ", ")
 }
 
+// Plural is a number of things, for people: "1 event", "2 events".
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 func checkLabel(text string, limit int) error {
 	switch n := utf8.RuneCountInString(text); {
 	case n == 0:

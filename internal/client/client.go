@@ -11,7 +11,6 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -89,7 +88,7 @@ func ParseURL(text string) (string, error) {
 		return "", api.Invalid("url", "%q is not an http or https URL: give the gateway's address, %s", text, example)
 	}
 	u.Host = strings.ToLower(u.Host)
-	if u.Scheme == "http" && !isLoopback(u.Hostname()) {
+	if u.Scheme == "http" && !api.IsLoopback(u.Hostname()) {
 		return "", api.Invalid("url", "%q is plain http, which would expose the token to the network: use https, or a tunnel to localhost", text)
 	}
 	u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), ""
@@ -97,11 +96,6 @@ func ParseURL(text string) (string, error) {
 		u.Path = strings.TrimRight(u.Path[:cut], "/")
 	}
 	return u.String(), nil
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 func cleanToken(token api.Secret) (api.Secret, error) {

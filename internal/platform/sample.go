@@ -22,9 +22,6 @@ func (p *Platform) Sample(eventType string, at time.Time) (webhookID string, bod
 	return webhookID, bankBody(cmp.Or(eventType, SampleEventType), webhookID, at, p.sample(at))
 }
 
-// SampleData makes up the data of an event, as [Platform.Compose] takes it.
-func (p *Platform) SampleData(at time.Time) []byte { return p.sample(at) }
-
 // bankSample has the fields that the platform's pages name, and a made-up amount.
 func bankSample(at time.Time) []byte {
 	vietnam := time.FixedZone("ICT", 7*60*60)

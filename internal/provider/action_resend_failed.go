@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-payhook/internal/api"
 	"terraform-provider-payhook/internal/client"
 )
 
@@ -51,7 +52,7 @@ func (a resendFailedAction) Invoke(ctx context.Context, req action.InvokeRequest
 	outcome, ok := a.gw.resend(ctx, id, client.ResendOptions{
 		MessageIDs: textsOf(model.MessageIDs),
 		Progress: func(o client.Outcome) {
-			progress(resp, "Queued %s, which will have been tried by about %s", plural(o.Queued, "message"), timeText(o.FinishesAt).ValueString())
+			progress(resp, "Queued %s, which will have been tried by about %s", api.Plural(o.Queued, "message"), timeText(o.FinishesAt).ValueString())
 		},
 	}, diags)
 	if ok && outcome.Queued == 0 {
@@ -70,7 +71,7 @@ func (a resendFailedAction) Invoke(ctx context.Context, req action.InvokeRequest
 	})
 	a.gw.endpointHealth.forget(id)
 	if !failed(diags, "The messages are queued, but the wait for them ended", err) && tally.Failed > 0 {
-		diags.AddWarning(plural(tally.Failed, "message")+" failed again", "The payhook_failed_messages data source gives each one's last result.")
+		diags.AddWarning(api.Plural(tally.Failed, "message")+" failed again", "The payhook_failed_messages data source gives each one's last result.")
 	}
 }
 

@@ -174,7 +174,7 @@ func (r *endpointResource) warnOfRelease(ctx context.Context, state endpointMode
 	e, err := r.gw.endpointHealth.get(ctx, state.ID.ValueString())
 	if found(diags, "Cannot read the endpoint", err) {
 		diags.AddAttributeWarning(path.Root("enabled"), "Enabling "+label(e),
-			fmt.Sprintf("Enabling it sends %s. Why it is disabled: %s", plural(e.Health.Pending, "waiting message"), state.DisabledReason.ValueString()))
+			fmt.Sprintf("Enabling it sends %s. Why it is disabled: %s", api.Plural(e.Health.Pending, "waiting message"), state.DisabledReason.ValueString()))
 	}
 }
 
@@ -202,7 +202,7 @@ func (r *endpointResource) Create(ctx context.Context, req resource.CreateReques
 	if e.Missed != nil && e.Missed.Events > 0 {
 		diags.AddWarning("The new "+label(e)+" has missed events",
 			fmt.Sprintf("The gateway holds %s from before this endpoint existed. To send what it missed:\n\n  payhook replay %s --since %s",
-				plural(e.Missed.Events, "undelivered event"), e.ID, e.Missed.Since.UTC().Format(time.RFC3339)))
+				api.Plural(e.Missed.Events, "undelivered event"), e.ID, e.Missed.Since.UTC().Format(time.RFC3339)))
 	}
 }
 

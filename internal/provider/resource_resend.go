@@ -130,7 +130,7 @@ func (r *resendResource) plans(ctx context.Context, config, state resendModel, d
 		warnOfQuota(diags, label(e), n, quota.BulkRetryAt)
 		return !state.RetryAt.Equal(timeText(quota.BulkRetryAt))
 	}
-	diags.AddWarning(fmt.Sprintf("%s to resend to %s", plural(n, "failed message"), label(e)),
+	diags.AddWarning(fmt.Sprintf("%s to resend to %s", api.Plural(n, "failed message"), label(e)),
 		"The apply queues them as far as the hour's quota allows. Each gets one attempt, about one a second.")
 	return true
 }
@@ -159,7 +159,7 @@ func (r *resendResource) countResendable(ctx context.Context, e api.Endpoint, id
 func warnOfQuota(diags *diag.Diagnostics, endpoint string, remaining int, retryAt time.Time) {
 	diags.AddWarning("The resend quota of "+endpoint+" is spent",
 		fmt.Sprintf("An endpoint has %d bulk resends an hour, which leaves %s for later. Apply again after %s.",
-			api.BulkResendsPerHour, plural(remaining, "failed message"), timeText(retryAt).ValueString()))
+			api.BulkResendsPerHour, api.Plural(remaining, "failed message"), timeText(retryAt).ValueString()))
 }
 
 func (r *resendResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

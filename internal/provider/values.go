@@ -173,14 +173,6 @@ func optionalTextSet(texts []string) types.Set {
 	return types.SetValueMust(types.StringType, textElements(texts))
 }
 
-// plural is a number with its noun: "1 message", "2 messages".
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // inCode lists values for a description: "`a`, `b`".
 func inCode[T any](values []T) string {
 	words := make([]string, len(values))

@@ -11,7 +11,6 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -42,8 +41,7 @@ func parseAPIURL(text string) (*url.URL, error) {
 	if err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
 		return nil, fmt.Errorf("--bitsby-api-url is not a plain URL: write it like %s", DefaultAPIURL)
 	}
-	addr, _ := netip.ParseAddr(u.Hostname())
-	loopback := addr.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+	loopback := api.IsLoopback(u.Hostname())
 	if u.Scheme != "https" && (u.Scheme != "http" || !loopback) {
 		return nil, fmt.Errorf("--bitsby-api-url %q would expose the API key: use https, or http to loopback", u)
 	}

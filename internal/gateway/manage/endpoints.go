@@ -251,12 +251,5 @@ func undelivered(name string, n int) string {
 	if n == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s has %s", name, plural(n, "undelivered message"))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%s has %s", name, api.Plural(n, "undelivered message"))
 }

@@ -166,7 +166,7 @@ func sourceHealth(v *store.View, source *store.Source) (*api.SourceHealth, error
 	switch {
 	case err != nil:
 	case health.Unrouted > 0:
-		health.DeleteRefusal = fmt.Sprintf("%s holds %s that no endpoint has received", source.Name, plural(health.Unrouted, "event"))
+		health.DeleteRefusal = fmt.Sprintf("%s holds %s that no endpoint has received", source.Name, api.Plural(health.Unrouted, "event"))
 	case v.Now.Sub(health.LastEventAt) < api.SourceQuietPeriod:
 		health.DeleteRefusal = fmt.Sprintf("%s had an event at %s, within the last 7 days, so the platform may still be sending to it",
 			source.Name, health.LastEventAt.Format(time.RFC3339))
